@@ -1,0 +1,1 @@
+"""The Docker back end. Importing its modules imports the docker SDK."""

@@ -1,0 +1,63 @@
+"""Messages on a byte stream: a four-byte length, then JSON. The host uses this module too."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import Any
+
+Message = dict[str, Any]
+
+MAX_MESSAGE = 64 << 20
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def scrub(text: str) -> str:
+    """Replace lone surrogates, which neither UTF-8 nor SQLite can hold."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def clip(text: str, limit: int) -> tuple[str, int]:
+    """The head and tail of a long text, and how many characters were left out."""
+    omitted = len(text) - limit
+    if omitted <= 0:
+        return text, 0
+    head, tail = text[: limit // 2], text[omitted + limit // 2 :]
+    return f"{head}\n[... {omitted:,} characters omitted ...]\n{tail}", omitted
+
+
+def frame(message: Message) -> bytes:
+    body = scrub(json.dumps(message, ensure_ascii=False)).encode()
+    return len(body).to_bytes(4, "big") + body
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(descriptor, view) :]
+
+
+class Inbox:
+    """Collects bytes as they come, and hands out whole messages."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes) -> None:
+        self._buffer += data
+
+    def take(self) -> Message | None:
+        """The next message, or None until one is complete. Raises ValueError on garbage."""
+        if len(self._buffer) < 4:
+            return None
+        end = 4 + int.from_bytes(self._buffer[:4], "big")
+        if end > MAX_MESSAGE:
+            raise ValueError(f"a message of {end} bytes is too large")
+        if len(self._buffer) < end:
+            return None
+        message = json.loads(self._buffer[4:end])
+        del self._buffer[:end]
+        if not isinstance(message, dict):
+            raise ValueError("a message must be an object")
+        return message

@@ -1,0 +1,1 @@
+"""The local back end: Linux namespaces, with no root and nothing to install."""

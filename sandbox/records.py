@@ -1,0 +1,90 @@
+"""What goes into a sandbox and what comes back."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+Cell = str | int | float | None
+ChangeKind = Literal["added", "modified", "removed"]
+StopReason = Literal["timeout", "interrupt", "memory", "disk", "output"]
+
+
+class Record(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Defaults are left out of JSON, so a new field changes neither old hashes nor old logs."""
+
+
+class Limits(Record, frozen=True, forbid_unknown_fields=True):
+    """What all the processes of one sandbox may use together."""
+
+    memory_mb: Annotated[int, msgspec.Meta(ge=64)] = 1024
+    disk_mb: Annotated[int, msgspec.Meta(ge=4)] = 256
+    processes: Annotated[int, msgspec.Meta(ge=8)] = 128
+
+
+class FileChange(Record, frozen=True):
+    path: str
+    kind: ChangeKind
+    type: Literal["file", "folder", "link", "special"]
+    mode: int | None = None
+    digest: str = ""  # A file's SHA-256, or a link's target.
+    diff: str = ""
+
+
+class TableChange(Record, frozen=True):
+    name: str
+    kind: ChangeKind
+    rows_added: int
+    rows_removed: int
+    diff: str = ""
+
+
+class Table(Record, frozen=True):
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    total: int | None  # More than len(rows) if rows were cut; None if too many to count.
+
+    @property
+    def complete(self) -> bool:
+        return self.total == len(self.rows)
+
+
+class Execution(Record, frozen=True):
+    """What running one piece of code did."""
+
+    output: str = ""
+    exit_code: int | None = None
+    duration: float = 0.0
+    stopped: StopReason | None = None
+    omitted: int = 0  # Characters cut from the middle of `output`.
+    digest: str = ""  # Of the uncut output, up to white space. Empty if there was none.
+    restarted: bool = False  # The shell, interpreter or database process had to be replaced.
+    background_stopped: StopReason | None = None
+    files: tuple[FileChange, ...] = ()
+    files_omitted: int = 0
+    table: Table | None = None
+    tables: tuple[TableChange, ...] = ()
+    lines_run: int = 0  # Python: how many lines ran before an error, or all of them.
+
+    @property
+    def timed_out(self) -> bool:
+        return self.stopped == "timeout"
+
+
+class TestResult(Record, frozen=True):
+    """One unit test, or one part of a Bash or SQL answer."""
+
+    __test__ = False  # Keeps pytest from collecting this class.
+
+    name: str
+    status: Literal["pass", "fail", "error", "timeout", "not-run"]
+    message: str = ""
+    error: str | None = None  # The exception's class.
+    duration: float = 0.0
+
+
+class FileText(Record, frozen=True):
+    """A file's text, or the reason that it cannot be had."""
+
+    text: str = ""
+    problem: str | None = None
+    missing: bool = False

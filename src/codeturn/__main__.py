@@ -1,0 +1,3 @@
+from codeturn.cli.main import main
+
+main()

@@ -1,0 +1,61 @@
+"""The user's settings: `config.toml` in the codeturn home, under environment variables."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import msgspec
+import platformdirs
+
+from codeturn.errors import BadInput
+
+T = TypeVar("T")
+
+_VARIABLES = {
+    "sandbox": "CODETURN_SANDBOX",
+    "base_image": "CODETURN_BASE_IMAGE",
+    "build_network": "CODETURN_BUILD_NETWORK",
+}
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    sandbox: Literal["auto", "local", "docker"] = "auto"
+    base_image: str = "debian:bookworm-slim"
+    build_network: str | None = None
+    player: str = "anonymous"
+    theme: str = "dark"
+    keys: dict[str, str] = {}
+
+
+def home() -> Path:
+    """The folder that holds the log, the settings and the user's themes."""
+    chosen = os.environ.get("CODETURN_HOME")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("codeturn", False)
+
+
+def config_path() -> Path:
+    return home() / "config.toml"
+
+
+def read_toml(path: Path, kind: type[T]) -> T:
+    """Read a TOML file as a `kind`, or raise an error that names the file and the cause."""
+    try:
+        return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), kind)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise BadInput(f"{path}: {error}") from error
+
+
+def load_settings() -> Settings:
+    settings = read_toml(config_path(), Settings) if os.path.exists(config_path()) else Settings()
+    for field, variable in _VARIABLES.items():
+        if value := os.environ.get(variable):
+            try:
+                settings = msgspec.convert(msgspec.to_builtins(settings) | {field: value}, Settings)
+            except msgspec.ValidationError as error:
+                raise BadInput(f"{variable}: {error}") from error
+    return settings
