@@ -1,0 +1,72 @@
+"""SQL tasks: a SQLite database, graded on the last result or on the tables."""
+
+import functools
+import re
+
+from msgspec.structs import replace
+
+from codeturn.sandbox.protocol import Backend
+from codeturn.sandbox.records import Table
+from codeturn.tasks import tables
+from codeturn.tasks.environments.base import Allowance, Environment
+from codeturn.tasks.graders import sql as grader
+from codeturn.tasks.model import Task
+from codeturn.tasks.outcome import Answer, Outcome, Score
+
+_CLOSED = re.compile(r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|`[^`]*`""", re.DOTALL)
+_KEYWORDS = """
+    SELECT DISTINCT FROM WHERE JOIN LEFT INNER USING GROUP HAVING ORDER LIMIT OFFSET UNION EXCEPT
+    INTERSECT WITH RECURSIVE CASE WHEN THEN ELSE BETWEEN EXISTS NULL LIKE OVER PARTITION COUNT
+    COALESCE ROUND INSERT INTO VALUES UPDATE DELETE CREATE ALTER DROP TABLE SHOW TABLES DESCRIBE
+""".split()  # noqa: SIM905
+
+
+class SqlEnvironment(Environment):
+    graded = (
+        "The result of your last query is graded, or the tables if the task asks you to change"
+        " them. The database is SQLite; SHOW TABLES and DESCRIBE work."
+    )
+    restart_note = (
+        "The connection was opened again. Temporary tables and uncommitted work are gone."
+    )
+    has_files = False
+
+    def __init__(self, task: Task, backend: Backend) -> None:
+        super().__init__(task, backend)
+        self._uncut: dict[int | None, Table] = {}
+
+    @staticmethod
+    def is_complete(code: str) -> bool:
+        rest = _CLOSED.sub("", code)
+        return not re.search(r"""['"`]|/\*""", rest) and rest.count("(") <= rest.count(")")
+
+    def run(self, code: str, allowance: Allowance) -> Outcome:
+        execution = self.sandbox.sql(code, allowance.timeout, allowance.max_output)
+        if execution.table:
+            shown = tables.cut(execution.table, allowance.max_output)
+            if not shown.complete:  # The log keeps what the player saw. Grading needs every row.
+                self._uncut[allowance.turn] = execution.table
+            output = execution.output + tables.as_text(shown)
+            execution = replace(execution, table=shown, output=output)
+        return self._explained(execution, allowance)
+
+    def grade(self, answer: Answer) -> Score:
+        expected = self._expected
+        if isinstance(expected, grader.ExpectedTables):
+            return grader.grade_tables(expected, self.sandbox.dump())
+        seen = answer.outcome.table if answer.outcome else None
+        return grader.grade_result(expected, self._uncut.get(answer.turn, seen))
+
+    def completions(self, prefix: str) -> list[str]:
+        schema = self.sandbox.schema()
+        qualifier, dot, start = prefix.rpartition(".")
+        named = [columns for table, columns in schema.items() if table.lower() == qualifier.lower()]
+        # A qualifier that is no table's name may be an alias, so any column can follow it.
+        columns = sorted({column for columns in named or schema.values() for column in columns})
+        words = columns if dot else [*schema, *columns, *(_KEYWORDS if start else [])]
+        matches = (word for word in words if word.lower().startswith(start.lower()))
+        return [qualifier + dot + word for word in dict.fromkeys(matches)]
+
+    @functools.cached_property
+    def _expected(self) -> grader.ExpectedResult | grader.ExpectedTables:
+        return grader.expect(self.task, self.worlds)

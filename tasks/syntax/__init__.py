@@ -1,0 +1,1 @@
+"""Reading players' code on the host. Nothing here runs it."""
