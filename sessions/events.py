@@ -1,0 +1,123 @@
+"""What can happen in a session. The log holds these, and everything else is derived from them."""
+
+from typing import Any, Literal
+
+from codeturn.sandbox.records import Record
+from codeturn.sessions.rules import Rules
+from codeturn.tasks.model import TaskView
+from codeturn.tasks.outcome import Outcome, Score
+
+Status = Literal["open", "submitted", "gave-up", "limit", "error"]
+
+
+class Actor(Record, frozen=True):
+    kind: Literal["person", "model", "script", "reference", "system"]
+    name: str
+
+    def __str__(self) -> str:
+        """A script can be given any name, so it is always marked as what it is."""
+        marked = self.kind in ("script", "reference") and self.name != self.kind
+        return f"{self.name} ({self.kind})" if marked else self.name
+
+
+SYSTEM = Actor("system", "codeturn")
+
+
+class Provenance(Record, frozen=True):
+    """What a result depends on, beside the task, the rules and the player."""
+
+    version: str
+    backend: str
+    image: str | None
+    python: str | None
+    limits: dict[str, int]
+
+
+class Message(Record, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Usage(Record, frozen=True):
+    """None means unknown, which is not zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    """In US dollars."""
+
+
+class _Event(Record, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
+    actor: Actor = SYSTEM
+    at: float | None = None
+    """Wall time, in seconds since 1970."""
+    active: float | None = None
+    """Seconds on the session's clock, which stops for set-up, pauses and crashes."""
+
+
+class Started(_Event, frozen=True):
+    id: str
+    task: TaskView
+    task_hash: str
+    player: Actor
+    rules: Rules
+    provenance: Provenance
+    settings: dict[str, Any] = {}
+    """The player's: a model's name and sampling, or a script's hash."""
+    work: str | None = None
+    """Identifies a piece of batch work, so that it is not done twice."""
+    parent: str | None = None
+
+
+class Replied(_Event, frozen=True):
+    """A model answered. `sent` holds only the messages that no earlier request had."""
+
+    text: str
+    sent: tuple[Message, ...]
+    dropped: int = 0
+    """How many of the oldest messages, after the first two, were left out for lack of room."""
+    reasoning: str = ""
+    finish_reason: str | None = None
+    usage: Usage = Usage()
+    duration: float = 0.0
+
+
+class Acted(_Event, frozen=True):
+    """A turn began. This is committed before the action runs."""
+
+    action: str
+    proposed: str | None = None
+    """What the model wanted to run, if a person changed it."""
+
+
+class Observed(_Event, frozen=True):
+    outcome: Outcome
+
+
+class Paused(_Event, frozen=True):
+    reason: Literal["pause", "left", "crash"]
+
+
+class Resumed(_Event, frozen=True):
+    pass
+
+
+class Restored(_Event, frozen=True):
+    """The turns so far were run again in a new sandbox."""
+
+    provenance: Provenance
+    differing_turns: tuple[int, ...] = ()
+
+
+class Ended(_Event, frozen=True):
+    status: Status
+    solved: bool | None
+    answer_turn: int | None = None
+    reason: str = ""
+
+
+class Scored(_Event, frozen=True):
+    score: Score
+
+
+Event = Started | Replied | Acted | Observed | Paused | Resumed | Restored | Ended | Scored

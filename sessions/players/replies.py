@@ -1,0 +1,135 @@
+"""Finds the action in a model's reply. When in doubt it finds none: half a command never runs."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from codeturn.sessions.actions import COMMANDS, InvalidAction
+from codeturn.tasks.environments import ENVIRONMENTS
+from codeturn.tasks.model import Language
+from codeturn.tasks.syntax import python
+
+_THINKING = re.compile(r"\A\s*<(think(?:ing)?)>.*?(?:</\1>|\Z)", re.DOTALL)
+_OPENING = re.compile(r"(?:(?P<before>[^`]*[^`\s])\s*|\s*)(?P<fence>`{3,})\s*(?P<tag>[^`]*?)\s*")
+_ONE_LINE = re.compile(r"[^`]*```(?:(?:bash|sh|sql|python) +)?(?P<code>[^`].*?)```[^`]*")
+_COMMAND = re.compile(rf"(?:{'|'.join(COMMANDS)})\b")
+_BARE_COMMAND = re.compile(r"[`*]*:?(submit|check|give[- ]?up)[`*.;]*", re.IGNORECASE)
+_TAGS = {
+    "bash": {"bash", "sh", "shell", "zsh", "console"},
+    "sql": {"sql", "sqlite", "sqlite3", "mysql"},
+    "python": {"python", "python3", "py"},
+}
+_SENTENCE = re.compile(r"^[ \t*>-]*(?:\d+\. |[A-Z][\w']*[,:!.]?(?: |$))", re.MULTILINE)
+_SQL_START = re.compile(
+    r"\s*(?:select|with\s+(?:recursive\s+)?\w+\s*(?:as\b|\()|insert\s|update\s|delete\s+from|create\s"
+    r"|drop\s|alter\s|show\s|describe\s|desc\s|pragma\s|explain\s|begin\b|commit\b|rollback\b|--)",
+    re.IGNORECASE,
+)
+
+NO_ACTION = "Your reply held no action, so nothing ran. Put one action in a fenced code block."
+CUT_OFF = "Your reply ended before its code did, so nothing ran. Send a shorter one."
+UNCLEAR = (
+    "It is unclear where your code block ends, so nothing ran. If it holds ``` itself, fence it"
+    " with four backticks."
+)
+
+
+class Extracted(NamedTuple):
+    action: str
+    commentary: str
+    """The reply without the action."""
+    ignored: bool = False
+    """The reply held further actions, which are not run."""
+
+
+class _Block(NamedTuple):
+    tag: str
+    code: str
+    lines: range
+
+
+def extract_action(reply: str, language: Language, cut_off: bool = False) -> Extracted:
+    """Raises InvalidAction with a message for the model."""
+    thinking = "".join(found[0] for found in _THINKING.finditer(reply))
+    lines = reply[len(thinking) :].replace("\r\n", "\n").split("\n")
+    # A block in another language is an illustration, such as the output that the model expects.
+    blocks = (
+        block
+        for block in _blocks(lines, language)
+        if not block.tag or block.tag in _TAGS[language] or _COMMAND.match(block.code.lstrip())
+    )
+    if block := next(blocks, None):
+        before, after = lines[: block.lines.start], lines[block.lines.stop :]
+        lead_in = lines[block.lines.start].partition("```")[0]
+        commentary = "\n".join([thinking, *before, lead_in, *after])
+        more = any("```" in line or _COMMAND.match(line.strip("` ")) for line in after)
+        return Extracted(
+            _as_action(block.code), re.sub(r"\n{3,}", "\n\n", commentary).strip(), more
+        )
+    if cut_off:
+        raise InvalidAction(CUT_OFF)
+    text = "\n".join(lines).strip()
+    if "```" not in text and (_COMMAND.match(text) or _is_code(text, language)):
+        return Extracted(_as_action(text), thinking)
+    commentary, _, last_line = text.rpartition("\n")
+    if "```" not in text and _BARE_COMMAND.fullmatch(last_line.strip()):
+        return Extracted(_as_action(last_line.strip()), (thinking + commentary).strip())
+    raise InvalidAction(NO_ACTION)
+
+
+def _blocks(lines: list[str], language: Language) -> Iterator[_Block]:
+    index = 0
+    while index < len(lines):
+        if one_line := _ONE_LINE.fullmatch(lines[index]):
+            yield _Block("", one_line["code"].strip(), range(index, index + 1))
+        elif opening := _OPENING.fullmatch(lines[index]):
+            tag = opening["tag"]
+            # Models sometimes write a command where the language belongs.
+            head = [tag] if _COMMAND.match(tag) else []
+            tag = "" if head else tag.lower().partition(" ")[0]
+            is_ours = not tag or tag in _TAGS[language]
+            code, end = _body(lines, index, opening["fence"], head, language if is_ours else None)
+            yield _Block(tag, code, range(index, end + 1))
+            index = end
+        index += 1
+
+
+def _body(
+    lines: list[str], start: int, fence: str, head: list[str], language: Language | None
+) -> tuple[str, int]:
+    """A block's code and its last line. A fence inside a heredoc or a string does not close it."""
+    fences = [i for i in range(start + 1, len(lines)) if lines[i].lstrip().startswith(fence)]
+    closers = [i for i in fences if not lines[i].strip().strip("`")]
+    if not closers:
+        raise InvalidAction(CUT_OFF)
+    indented = lines[start].startswith((" ", "\t"))
+    for end in closers:
+        code = "\n".join(lines[start + 1 : end])
+        code = "\n".join([*head, textwrap.dedent(code) if indented else code])
+        command, _, rest = code.lstrip().partition("\n")
+        if len(fences) == 1 or language is None:
+            return code, end
+        if command.startswith(":edit") and not command.rstrip().endswith(".py"):
+            break  # Any text may follow, so nothing tells a fence in the file from the last one.
+        if ENVIRONMENTS[language].is_complete(rest if _COMMAND.match(command) else code):
+            return code, end
+    raise InvalidAction(UNCLEAR)
+
+
+def _as_action(code: str) -> str:
+    if bare := _BARE_COMMAND.fullmatch(code.strip()):
+        word = bare[1].lower()
+        return ":give-up" if word.startswith("give") else f":{word}"
+    return code + "\n" if code.lstrip().startswith((":edit", ":solution")) else code
+
+
+def _is_code(text: str, language: Language) -> bool:
+    """Unfenced text runs only if it cannot be taken for prose."""
+    if not text or not ENVIRONMENTS[language].is_complete(text):
+        return False
+    if language == "sql":
+        return bool(_SQL_START.match(text))
+    if language == "python":
+        return python.parse(text) is not None
+    return not _SENTENCE.search(text) and not text.startswith(("`", '{"', "<"))

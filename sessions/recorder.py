@@ -1,0 +1,63 @@
+"""Stamps a live session's events, commits them, and keeps their fold."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from codeturn.sessions.clock import Clock
+from codeturn.sessions.events import Event, Paused
+from codeturn.sessions.state import State, apply
+from codeturn.sessions.store.claims import Claim
+from codeturn.sessions.store.connection import LogError
+from codeturn.sessions.store.log import Log
+
+
+class Recorder:
+    def __init__(self, log: Log, claim: Claim, clock: Clock, state: State) -> None:
+        self._log = log
+        self._claim = claim
+        self._held: list[Event] = []
+        self.clock = clock
+        self.listeners: list[Callable[[State], None]] = []
+        self.state = state
+        """Never ahead of the log: what a player sees here has been committed."""
+
+    def record(self, *happened: Event, hold: bool = False) -> None:
+        """Commit events, all or none.
+
+        If the log cannot be written the events are dropped, and what they announce must not
+        happen. Pass `hold` for what has happened already: the next call then writes it first.
+        """
+        now, active = time.time(), round(self.clock.elapsed, 4)
+        pending = self._held + [replace(event, at=now, active=active) for event in happened]
+        if not pending:
+            return
+        if hold:
+            self._held = pending
+        steps = []
+        state = self.state
+        for event in pending:
+            state = apply(state, event)
+            steps.append((event, state))
+        self._log.append(steps)
+        self.state, self._held = state, []
+        for listener in self.listeners:
+            listener(state)
+
+    def save_draft(self, text: str) -> None:
+        if self._claim.held and self.state.status == "open":
+            self._log.save_draft(self.state.id, text, self.clock.elapsed)
+
+    def close(self) -> None:
+        if not self._claim.held:
+            return
+        try:
+            # Without this event the session looks crashed, and resumes just as well.
+            with contextlib.suppress(LogError):
+                self.record()
+                if self.state.status == "open":
+                    self.record(Paused("left"))
+        finally:
+            self._claim.release()

@@ -1,0 +1,158 @@
+"""A session at one moment: the fold of its events, for the live screen, replay and analysis."""
+
+import functools
+from collections.abc import Iterable
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from codeturn.sandbox.records import Record
+from codeturn.sessions import events
+from codeturn.sessions.actions import Action, InvalidAction, parse_action
+from codeturn.sessions.events import Actor, Event, Replied, Status, Usage
+from codeturn.sessions.rules import Rules
+from codeturn.tasks.model import TaskView
+from codeturn.tasks.outcome import Answer, Outcome, Score
+
+Number = TypeVar("Number", int, float)
+
+
+class Turn(Record, frozen=True):
+    number: int
+    action: str
+    actor: Actor
+    at: float | None
+    active: float | None
+    outcome: Outcome | None = None
+    """None while the action runs, or if we were killed before it ended."""
+    reply: Replied | None = None
+    proposed: str | None = None
+
+    @property
+    def parsed(self) -> Action | None:
+        """None if the action had no effect, being invalid or lost."""
+        if self.outcome and (self.outcome.invalid or self.outcome.lost):
+            return None
+        try:
+            return parse_action(self.action)
+        except InvalidAction:
+            return None
+
+
+class State(Record, frozen=True):
+    start: events.Started
+    turns: tuple[Turn, ...] = ()
+    reply: Replied | None = None
+    """A model's reply that no turn has followed: one waiting to run, or the one that submitted."""
+    end: events.Ended | None = None
+    scores: dict[str, Score] = {}
+    """The newest from each grader."""
+    active: float | None = None
+    paused: bool = False
+    checks_used: int = 0
+    usage: Usage | None = None
+    mixed: bool = False
+    """Someone other than the player acted, so this is nobody's result."""
+    differing_turns: tuple[int, ...] = ()
+    """Turns that came out differently when the sandbox was last restored."""
+
+    @property
+    def id(self) -> str:
+        return self.start.id
+
+    @property
+    def task(self) -> TaskView:
+        return self.start.task
+
+    @property
+    def player(self) -> Actor:
+        return self.start.player
+
+    @property
+    def rules(self) -> Rules:
+        return self.start.rules
+
+    @property
+    def status(self) -> Status:
+        return self.end.status if self.end else "open"
+
+    @property
+    def solved(self) -> bool | None:
+        """None until there is a verdict. A failure of ours gives none."""
+        return self.end.solved if self.end else None
+
+    @property
+    def turns_left(self) -> int:
+        return self.rules.max_turns - len(self.turns)
+
+    @property
+    def checks_left(self) -> int:
+        return self.rules.max_checks - self.checks_used if self.rules.feedback != "none" else 0
+
+    def answer(self, named_turn: int | None = None) -> Answer:
+        """What is handed in: the last code that was run, and the solution, up to `named_turn`."""
+        turn = solution = None
+        for earlier in reversed(self.turns[:named_turn]):
+            if earlier.outcome is None:
+                continue
+            if turn is None and (action := earlier.parsed) and action.kind == "run":
+                turn = earlier
+            if solution is None:
+                solution = earlier.outcome.solution
+        if turn is None:
+            return Answer(solution=solution or "")
+        return Answer(turn.number, turn.outcome, solution or "")
+
+
+def fold(log: Iterable[Event]) -> State:
+    first, *rest = log
+    if not isinstance(first, events.Started):
+        raise ValueError("a session's first event must be its start")
+    return functools.reduce(apply, rest, State(first, active=first.active))
+
+
+def apply(state: State, event: Event) -> State:
+    if event.active is not None:
+        state = replace(state, active=event.active)
+    match event:
+        case events.Replied():
+            return replace(state, reply=event, usage=_total(state.usage, event.usage))
+        case events.Acted(action=action, actor=actor, proposed=proposed):
+            number = len(state.turns) + 1
+            turn = Turn(number, action, actor, event.at, event.active, None, state.reply, proposed)
+            return replace(_heard_from(state, actor), turns=(*state.turns, turn), reply=None)
+        case events.Observed(outcome=outcome):
+            return replace(
+                _heard_from(state, event.actor),
+                turns=(*state.turns[:-1], replace(state.turns[-1], outcome=outcome)),
+                checks_used=state.checks_used + (outcome.score is not None),
+            )
+        case events.Paused():
+            return replace(state, paused=True)
+        case events.Resumed():
+            return replace(state, paused=False)
+        case events.Restored(differing_turns=differing):  # This reopens a session after an error.
+            return replace(state, paused=False, end=None, differing_turns=differing)
+        case events.Ended():
+            return replace(_heard_from(state, event.actor), end=event, paused=False)
+        case events.Scored(score=score):
+            return replace(state, scores=state.scores | {score.grader: score})
+    raise ValueError("a session starts only once")
+
+
+def _heard_from(state: State, actor: Actor) -> State:
+    return state if actor in (state.player, events.SYSTEM) else replace(state, mixed=True)
+
+
+def _total(so_far: Usage | None, more: Usage) -> Usage:
+    if so_far is None:
+        return more
+    return Usage(
+        _sum(so_far.input_tokens, more.input_tokens),
+        _sum(so_far.output_tokens, more.output_tokens),
+        _sum(so_far.cost, more.cost),
+    )
+
+
+def _sum(first: Number | None, second: Number | None) -> Number | None:
+    return None if first is None or second is None else first + second

@@ -1,0 +1,1 @@
+"""The log: one SQLite file that holds every session."""

@@ -1,0 +1,83 @@
+"""A session in one row, for lists. The events remain the truth."""
+
+from typing import Any
+
+from codeturn.sandbox.records import Record
+from codeturn.sessions.events import Actor, Status, Usage
+from codeturn.sessions.state import State
+
+
+class Summary(Record, frozen=True):
+    id: str
+    task: str
+    task_hash: str
+    language: str
+    player: Actor
+    rules: str
+    backend: str | None
+    parent: str | None
+    started_at: float | None
+    status: Status
+    solved: bool | None
+    mixed: bool
+    turn_count: int
+    active: float | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    scores: dict[str, float]
+
+    @classmethod
+    def of(cls, state: State) -> "Summary":
+        scores = {grader: score.value for grader, score in state.scores.items()}
+        row = fixed_columns(state) | changing_columns(state)
+        return cls.from_row(row, scores)
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any], scores: dict[str, float]) -> "Summary":
+        values: dict[str, Any] = row | {
+            "player": Actor(row["player_kind"], row["player"]),
+            "solved": None if row["solved"] is None else bool(row["solved"]),
+            "mixed": bool(row["mixed"]),
+            "scores": scores,
+        }
+        return cls(*(values[field] for field in cls.__struct_fields__))
+
+    @property
+    def verdict(self) -> str:
+        """The status and the result, in a word or two."""
+        if self.solved is None or self.status == "gave-up":
+            return self.status.replace("-", " ")
+        word = "solved" if self.solved else "failed"
+        return f"{word} (limit)" if self.status == "limit" else word
+
+
+def fixed_columns(state: State) -> dict[str, Any]:
+    start = state.start
+    return {
+        "id": start.id,
+        "task": start.task.name,
+        "task_hash": start.task_hash,
+        "language": start.task.language,
+        "player": start.player.name,
+        "player_kind": start.player.kind,
+        "rules": start.rules.name,
+        "backend": start.provenance.backend,
+        "work": start.work,
+        "parent": start.parent,
+        "started_at": start.at,
+    }
+
+
+def changing_columns(state: State) -> dict[str, Any]:
+    usage = state.usage or Usage()
+    return {
+        "status": state.status,
+        "solved": state.solved,
+        "mixed": state.mixed,
+        "turn_count": len(state.turns),
+        "active": state.active,
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "cost": usage.cost,
+    }
