@@ -1,0 +1,59 @@
+"""The `codeturn` command. Modules import what they need when they run, so `--help` is quick."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from codeturn import __version__
+from codeturn.cli import doctor, options, play, replay, run, sessions, show, tasks
+from codeturn.cli.output import complain
+from codeturn.errors import BadInput, CodeturnError
+
+
+@click.group(
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=options.examples(
+        "codeturn",
+        "codeturn play starter/sql-01",
+        "codeturn run starter --player reference",
+    ),
+)
+@click.version_option(__version__, prog_name="codeturn")
+@options.db
+@options.playing
+@click.pass_context
+def codeturn(context: click.Context, **given: Any) -> None:
+    """Work through Bash, SQL and Python tasks turn by turn, sandboxed and logged.
+
+    With no command, this opens the app.
+    """
+    if context.invoked_subcommand is None:
+        play.open_app(**given)
+    elif any(value is not None for value in given.values()):
+        command = context.invoked_subcommand
+        raise click.UsageError(f"Options follow the command: codeturn {command} [OPTIONS] ...")
+
+
+for _command in (
+    play.play,
+    tasks.tasks,
+    run.run,
+    sessions.sessions,
+    show.show,
+    replay.replay,
+    doctor.doctor,
+):
+    codeturn.add_command(_command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        codeturn(prog_name="codeturn")
+    except CodeturnError as error:
+        complain(str(error))
+        sys.exit(2 if isinstance(error, BadInput) else 1)

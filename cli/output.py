@@ -1,0 +1,65 @@
+"""Printing. Results go to standard output; errors and progress go to standard error."""
+
+import contextlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from codeturn.sandbox.protocol import Progress
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value))
+
+
+def print_text(text: str = "", *, err: bool = False) -> None:
+    from codeturn.sessions.display import visible
+
+    click.echo(visible(text), err=err)
+
+
+def complain(message: str) -> None:
+    print_text(f"Error: {message}", err=True)
+
+
+def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain columns that are never cut or wrapped, so that `grep` and `cut` work on them."""
+    from rich.cells import cell_len, set_cell_size
+
+    from codeturn.sessions.display import one_line
+
+    lines = [[one_line(str(cell)) for cell in row] for row in (heading, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        text = "  ".join(map(set_cell_size, line, widths)).rstrip()
+        click.secho(text, bold=True) if number == 0 else click.echo(text)
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    """A bar that appears only once there is progress to show."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+    from rich.table import Column
+
+    from codeturn.sessions.display import one_line
+
+    now = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
+    columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), now)
+    bar = Progress(*columns, console=Console(stderr=True), expand=True)
+
+    def report(done: int, total: int, doing: str) -> None:
+        if not bar.task_ids:
+            print_text(f"{doing}.", err=True)
+            bar.start()
+            bar.add_task("")
+        bar.update(bar.task_ids[0], completed=done, total=total, description=one_line(doing))
+
+    try:
+        yield report
+    finally:
+        if bar.task_ids:
+            bar.stop()
