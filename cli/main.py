@@ -25,7 +25,7 @@ from codeturn.errors import BadInput, CodeturnError
 @options.db
 @options.playing
 @click.pass_context
-def codeturn(context: click.Context, **given: Any) -> None:
+def codeturn(context: click.Context, /, **given: Any) -> None:
     """Work through Bash, SQL and Python tasks turn by turn, sandboxed and logged.
 
     With no command, this opens the app.

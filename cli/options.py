@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from codeturn.cli.output import busy
+
 if TYPE_CHECKING:
     from codeturn.sessions.players.provider import Model
     from codeturn.sessions.rules import Rules
@@ -96,5 +98,6 @@ def model_from(given: dict[str, Any]) -> "Model | None":
     from codeturn.sessions.players.provider import Model, route
 
     model = Model(given["model"], **tuning)
-    route(model)
+    with busy("Loading the model client"):
+        route(model)
     return model

@@ -63,3 +63,12 @@ def progress_bar() -> Iterator["Progress"]:
     finally:
         if bar.task_ids:
             bar.stop()
+
+
+@contextlib.contextmanager
+def busy(doing: str) -> Iterator[None]:
+    """A spinner, on a terminal, that leaves nothing behind."""
+    from rich.console import Console
+
+    with Console(stderr=True).status(doing):
+        yield

@@ -17,17 +17,13 @@ def collate(
     results = []
     for name in names:
         report = latest.get(name)
-        if report and report["status"] != "running" and not _was_stopped(report, run):
+        if report and report["status"] != "running":
             results.append(msgspec.convert(report, TestResult))
         elif report or not latest:  # It was running, or the solution was still being loaded.
             results.append(TestResult(name, "timeout" if run.timed_out else "error", cause))
         else:
             results.append(TestResult(name, "not-run", cause))
     return tuple(results)
-
-
-def _was_stopped(report: dict[str, Any], run: Execution) -> bool:
-    return run.stopped is not None and report["error"] == "KeyboardInterrupt"
 
 
 def _cause(run: Execution, timeout: float) -> str:

@@ -17,6 +17,10 @@ from codeturn.sessions.store.log import Log
 from codeturn.tasks.model import Task
 
 
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
 def start(
     log: Log,
     backend: Backend,
@@ -31,7 +35,7 @@ def start(
     """The clock starts once the sandbox is ready. A task that cannot be set up ends in error."""
     clock = clock or Clock()
     stage = Stage(task, backend)
-    session_id = secrets.token_hex(8)
+    session_id = new_id()
     claim = log.claim(session_id)
     try:
         broken = None

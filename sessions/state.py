@@ -89,6 +89,22 @@ class State(Record, frozen=True):
     def checks_left(self) -> int:
         return self.rules.max_checks - self.checks_used if self.rules.feedback != "none" else 0
 
+    def after(self, count: int) -> "State":
+        """The session as it stood after `count` turns."""
+        turns = self.turns[:count]
+        outcomes = [turn.outcome for turn in turns if turn.outcome]
+        usages = [turn.reply.usage for turn in turns if turn.reply]
+        active = turns[-1].active if turns else self.start.active
+        if active is not None and turns and turns[-1].outcome:
+            active += turns[-1].outcome.duration
+        return State(
+            self.start,
+            turns,
+            active=active,
+            checks_used=sum(outcome.score is not None for outcome in outcomes),
+            usage=functools.reduce(_total, usages) if usages else None,
+        )
+
     def answer(self, named_turn: int | None = None) -> Answer:
         """What is handed in: the last code that was run, and the solution, up to `named_turn`."""
         turn = solution = None

@@ -1,5 +1,7 @@
 """A SQL result as text."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 from rich.cells import cell_len
 
@@ -29,11 +31,13 @@ def row_count(table: Table) -> str:
     return f"the first {len(table.rows):,} rows of {total}"
 
 
-def grid(table: Table) -> list[list[str]]:
+def grid(table: Table, shown: Callable[[str], str] = str) -> list[list[str]]:
     """The heading and the rows as padded cells. A cell of several lines takes several rows."""
     lines: list[list[tuple[str, bool]]] = []
     for row in (table.columns, *table.rows):
-        cells = [(cell_text(v).expandtabs().split("\n"), isinstance(v, int | float)) for v in row]
+        cells = [
+            (shown(cell_text(v)).expandtabs().split("\n"), isinstance(v, int | float)) for v in row
+        ]
         for index in range(max(len(parts) for parts, _ in cells)):
             lines.append([("".join(parts[index : index + 1]), number) for parts, number in cells])
     widths = [

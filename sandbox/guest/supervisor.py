@@ -70,6 +70,7 @@ class Supervisor:
     def __init__(self) -> None:
         self.watchdog: watchdog.Watchdog | None = None
         self.exceeded_while_idle: str | None = None
+        self._next_idle_check = 0.0
         self._inbox = Inbox()
         self._child_ended, notify = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(notify, warn_on_full_buffer=False)
@@ -78,11 +79,10 @@ class Supervisor:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     def next_request(self) -> Message:
-        next_check = time.monotonic() + 4 * watchdog.INTERVAL
         while (request := self._inbox.take()) is None:
-            self._wait([], next_check - time.monotonic())
-            if time.monotonic() >= next_check:
-                next_check = time.monotonic() + 4 * watchdog.INTERVAL
+            self._wait([], self._next_idle_check - time.monotonic())
+            if time.monotonic() >= self._next_idle_check:
+                self._next_idle_check = time.monotonic() + 4 * watchdog.INTERVAL
                 if limit := self._exceeded():
                     processes.send_all(signal.SIGKILL)
                     self.exceeded_while_idle = limit

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import sys
 import time
 import types
@@ -18,6 +19,7 @@ _MAX_MESSAGE = 4000
 class Service:
     def run(self, solution: str, tests: str, names: list[str], token: str) -> Message:
         """Report on each of `names` (`Class.method`). A report counts only if it has `token`."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A time-out must not be caught as an error.
         module = sys.modules["solution"] = types.ModuleType("solution")
         sys.path.insert(0, "")
         sys.argv[:] = ["solution.py"]

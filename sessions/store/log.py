@@ -22,6 +22,8 @@ from codeturn.tasks.model import Task
 
 _EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _PAGE = 1000
+_HAS_WORD = """instr(lower(printf('%s %s %s %s %s', id, task, player, replace(status, '-', ' '),
+    CASE solved WHEN 1 THEN 'solved' WHEN 0 THEN 'failed' END)), lower(?))"""
 _SUMMARIES = """
 SELECT *, (SELECT json_group_object(grader, value) FROM latest_scores WHERE session = sessions.id)
     AS scores
@@ -79,7 +81,7 @@ class Log:
             db.execute(
                 f"UPDATE sessions SET {assignments} WHERE id = ?", (*columns.values(), state.id)
             )
-            if state.solved is not None:
+            if state.status in ("submitted", "gave-up"):
                 db.execute("DELETE FROM drafts WHERE session = ?", (state.id,))
 
     def save_draft(self, session_id: str, text: str, active: float) -> None:
@@ -130,9 +132,13 @@ class Log:
         player: str | Actor | None = None,
         status: str | None = None,
         work: str | None = None,
+        words: Sequence[str] = (),
         limit: int | None = None,
     ) -> Iterator[Summary]:
-        """The sessions that match, newest first. `task` may name a suite."""
+        """The sessions that match, newest first.
+
+        `task` may name a suite. Each of `words` must be in the id, task, player or result.
+        """
         filters: dict[str, Any] = {
             "? IN (task, substr(task, 1, instr(task, '/') - 1))": task,
             "player = ?": player.name if isinstance(player, Actor) else player,
@@ -140,10 +146,12 @@ class Log:
             "status = ?": status,
             "work = ?": work,
         }
-        given = {test: scrub(value) for test, value in filters.items() if value is not None}
-        query = f"SELECT id FROM sessions WHERE {' AND '.join(given) or 1}"
+        given = [(test, value) for test, value in filters.items() if value is not None]
+        given += [(_HAS_WORD, word) for word in words]
+        query = f"SELECT id FROM sessions WHERE {' AND '.join(test for test, _ in given) or 1}"
         query += " ORDER BY started_at DESC, rowid DESC LIMIT ?"
-        ids = [row[0] for row in self._rows(query, *given.values(), -1 if limit is None else limit)]
+        values = [scrub(value) for _, value in given]
+        ids = [row[0] for row in self._rows(query, *values, -1 if limit is None else limit)]
         for first in range(0, len(ids), _PAGE):
             with self._connection.reading() as db:
                 page = list(db.query(_SUMMARIES, [json.dumps(ids[first : first + _PAGE])]))

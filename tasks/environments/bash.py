@@ -11,7 +11,7 @@ from codeturn.tasks.syntax.bash import is_complete
 class BashEnvironment(Environment):
     graded = (
         "The files as you leave them are graded, and so is the output of your last command if the"
-        " task asks you to print something."
+        " task asks you to print something. Keep scratch files in /tmp."
     )
     restart_note = "The shell ended. The new one has the variables, functions and folder it had."
     is_complete = staticmethod(is_complete)

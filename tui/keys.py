@@ -1,0 +1,97 @@
+"""Every key, as data. `[keys]` in config.toml rebinds them by these names."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from textual.binding import Binding
+from textual.keys import Keys
+
+from codeturn.errors import BadInput
+from codeturn.settings import config_path
+
+
+class Key(NamedTuple):
+    keys: str
+    label: str
+    help: str
+
+
+# ctrl+enter and shift+enter do not arrive in tmux, so nothing depends on them.
+GROUPS: dict[str, dict[str, Key]] = {
+    "Playing": {
+        "run": Key("ctrl+j", "Run", "Run what is in the editor, finished or not"),
+        "new_line": Key("ctrl+n", "New line", "Start a new line without running"),
+        "check": Key("f2", "Check", "Test your answer. This takes a turn"),
+        "submit": Key("ctrl+s", "Submit", "Hand in your answer and end the session"),
+        "solution": Key("f3", "Solution", "Edit the Python solution"),
+        "open_file": Key("ctrl+o", "Open", "Open a sandbox file. This takes a turn"),
+        "interrupt": Key("ctrl+c", "Interrupt", "Stop the code or the model's reply"),
+        "pause": Key("f4", "Pause", "Stop the clock or the model; again to go on"),
+        "give_up": Key("ctrl+g", "Give up", "End the session without an answer"),
+        "next_task": Key("f8", "Next task", "When a session is over: play the next task"),
+        "replay": Key("f9", "Replay", "When a session is over: step through it"),
+    },
+    "Editing a file": {"save": Key("ctrl+s", "Save", "Save the file and close it")},
+    "Home": {
+        "search": Key("slash", "Search", "Search the list"),
+        "switch": Key("f2", "Tasks/Sessions", "Switch between tasks and sessions"),
+        "resume": Key("r", "Resume", "Go on with the unfinished session under the cursor"),
+    },
+    "Replay": {
+        "previous": Key("left", "Previous", "Go back one turn"),
+        "next": Key("right", "Next", "Go on one turn"),
+        "first": Key("home", "First", "Go to the start"),
+        "last": Key("end", "Last", "Go to the end"),
+    },
+    "Everywhere": {
+        "panel": Key("f5", "Panel", "Show the task, the answer or the tests in turn"),
+        "zoom": Key("f7", "Enlarge", "On a narrow screen, enlarge that panel, or shrink it"),
+        "focus": Key("f6", "Focus", "Move to the next pane, to scroll it with the arrows"),
+        "page_up": Key("pageup", "Page up", "Scroll the transcript up"),
+        "page_down": Key("pagedown", "Page down", "Scroll it down"),
+        "back": Key("escape", "Back", "Close or leave. An unfinished session is kept"),
+        "help": Key("f1", "Help", "Show the keys and the rules"),
+        "palette": Key("ctrl+p", "Commands", "Find a command, or change the theme"),
+        "quit": Key("ctrl+q", "Quit", "Leave the app. An unfinished session is kept"),
+    },
+}
+KEYS = {name: key for group in GROUPS.values() for name, key in group.items()}
+
+_NAMED = {key.value for key in Keys} | {"slash", "question_mark"}
+_CHORD = re.compile(r"((ctrl|alt|shift|super)\+)*[a-z0-9]")
+_TYPED = re.compile(r".|space|slash|question_mark|enter|tab|backspace")
+
+
+def bind(
+    name: str, action: str = "", *, label: str = "", show: bool = True, priority: bool = False
+) -> Binding:
+    key = KEYS[name]
+    return Binding(
+        key.keys, action or name, label or key.label, show, None, priority, key.help, id=name
+    )
+
+
+def keymap(chosen: Mapping[str, str]) -> dict[str, list[str]]:
+    """Each action's keys, after the user's changes. Raises BadInput if those cannot work."""
+    for name in chosen.keys() - KEYS.keys():
+        raise _bad(f"there is no action {name!r}. The actions are: {', '.join(KEYS)}.")
+    keys = {
+        name: [key.strip().lower() for key in chosen.get(name, default.keys).split(",")]
+        for name, default in KEYS.items()
+    }
+    for title, group in GROUPS.items():
+        taken: dict[str, str] = {}
+        for name in group | GROUPS["Everywhere"]:
+            for key in keys[name]:
+                if key not in _NAMED and not _CHORD.fullmatch(key):
+                    raise _bad(f"{key!r} is not a key. Write keys such as 'ctrl+r' or 'f7'.")
+                if title == "Playing" and _TYPED.fullmatch(key):
+                    raise _bad(f"{name} cannot be {key!r}, which is needed for typing.")
+                if taken.setdefault(key, name) != name:
+                    raise _bad(f"{key!r} is the key of both {taken[key]} and {name}.")
+    return keys
+
+
+def _bad(problem: str) -> BadInput:
+    return BadInput(f"{config_path()}, [keys]: {problem}")

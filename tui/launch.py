@@ -1,0 +1,25 @@
+"""What the app is opened with."""
+
+from dataclasses import dataclass
+
+from codeturn.sessions.players.provider import Model
+from codeturn.sessions.rules import STANDARD, Rules
+from codeturn.sessions.state import State
+from codeturn.sessions.store.log import Log
+from codeturn.tasks.model import Task
+
+
+@dataclass(frozen=True)
+class Launch:
+    log: Log
+    sandbox: str | None = None
+    name: str | None = None
+    """The pseudonym of the person at the keyboard."""
+    rules: Rules = STANDARD
+    task: Task | None = None
+    """Open this at once, in place of the home screen."""
+    model: Model | None = None
+    """This plays `task`, while the person watches."""
+    stepping: bool = False
+    replay: State | None = None
+    """Show this session and nothing else."""

@@ -1,0 +1,1 @@
+"""Turns sessions into styled lines. Text from users and programs is never read as markup."""

@@ -1,0 +1,76 @@
+"""The keys, as they are now bound; what can be typed; and the session's rules."""
+
+from collections.abc import Mapping
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from codeturn.sessions.display import counted
+from codeturn.sessions.rules import Rules
+from codeturn.tui.keys import GROUPS, bind
+from codeturn.tui.render import lines
+from codeturn.tui.render.lines import BLANK, Line
+from codeturn.tui.screens.dialogs import Dialog
+from codeturn.tui.widgets.pane import Pane
+
+_EDITOR = {
+    "enter": "Run finished code; otherwise start a new line",
+    "tab": "Complete a path, table or column; or indent",
+    "up, down": "Bring back earlier actions",
+    ":check N": "Check, with the answer of turn N if you name one",
+    ":submit N": "Submit, likewise",
+    ":edit PATH": "Open a file",
+    ":view PATH": "Print a file",
+}
+_FEEDBACK = {"score": "whether it passed", "tests": "which tests passed"}
+
+
+class HelpScreen(Dialog[None]):
+    DEFAULT_CSS = """
+    HelpScreen {
+        #box { width: 78; height: 95%; padding: 0; }
+        Pane, Pane:focus { height: 1fr; border: none; }
+    }
+    """
+    BINDINGS = [bind("help", "back", show=False)]
+
+    def __init__(self, keys: Mapping[str, list[str]], rules: Rules) -> None:
+        super().__init__("Help")
+        self._keys = keys
+        self._rules = rules
+
+    def compose_body(self) -> ComposeResult:
+        yield Pane()
+        yield self.buttons(None, "Close")
+
+    def on_mount(self) -> None:
+        found = [_heading("Rules"), *lines.prose(_rules_text(self._rules))]
+        found += [BLANK, _heading("In the editor"), *(_entry(*entry) for entry in _EDITOR.items())]
+        for title, group in GROUPS.items():
+            found += [BLANK, _heading(title)]
+            found += [_entry(", ".join(self._keys[name]), key.help) for name, key in group.items()]
+        self.query_one(Pane).show([tuple(found)])
+
+    def on_button_pressed(self) -> None:
+        self.close(None)
+
+
+def _heading(title: str) -> Line:
+    return Line(Text(title, "strong.primary"), "rule")
+
+
+def _entry(keys: str, meaning: str) -> Line:
+    return Line(Text(meaning), "words", Text(f"{keys.replace('slash', '/'):12} ", "accent"))
+
+
+def _rules_text(rules: Rules) -> str:
+    total = f", within {rules.time_limit:g} s of active time" if rules.time_limit else ""
+    checks = "There are no checks."
+    if rules.max_checks and rules.feedback != "none":
+        checks = (
+            f"Of those, {rules.max_checks} may be checks, which show {_FEEDBACK[rules.feedback]}."
+        )
+    return (
+        f"You have {counted(rules.max_turns, 'turn')} of at most {rules.timeout:g} s each{total}."
+        f" {checks} Submitting takes no turn."
+    )

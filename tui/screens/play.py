@@ -1,0 +1,239 @@
+"""A person plays a task."""
+
+import asyncio
+import contextlib
+
+from textual import on, work
+
+from codeturn.errors import CodeturnError
+from codeturn.sandbox.records import FileText
+from codeturn.sessions import referee
+from codeturn.sessions.actions import Action, InvalidAction, parse_action
+from codeturn.tasks.environments import ENVIRONMENTS
+from codeturn.tasks.environments.python import SOLUTION
+from codeturn.tasks.model import TaskView
+from codeturn.tui.keys import bind
+from codeturn.tui.render.lines import Block
+from codeturn.tui.render.transcript import notice
+from codeturn.tui.screens.dialogs import Ask, AskPath, Curtain
+from codeturn.tui.screens.live import LiveScreen, Opener
+from codeturn.tui.screens.submit import SubmitDialog
+from codeturn.tui.widgets.file_editor import FileEditor, can_edit
+
+_HINTS = {
+    "bash": "Type a command. Enter runs it; Tab completes paths.",
+    "sql": "Type a query ending in ; and press Enter. Tab completes names.",
+    "python": "Type Python. Enter runs it; a blank line ends a block.",
+}
+_ACTIVITIES = {"check": "checking…", "submit": "grading…", "give-up": "ending…"}
+_NO_TURNS = "No turns are left. Submit your answer, or give up."
+
+
+class PlayScreen(LiveScreen):
+    BINDINGS = [
+        *(bind(name) for name in ("run", "check", "submit", "solution", "open_file", "pause")),
+        bind("give_up"),
+        bind("back", "done"),
+        bind("back", show=False),
+    ]
+
+    def __init__(self, task: TaskView, opener: Opener) -> None:
+        super().__init__(task, opener, _HINTS[task.language])
+        self._environment = ENVIRONMENTS[task.language]
+        self._file: FileEditor | None = None
+
+    async def opened(self) -> None:
+        state = self.session.state
+        ran = [action.body for t in state.turns if (action := t.parsed) and action.kind == "run"]
+        self.prompt.history[:0] = [code.rstrip() for code in ran]
+        draft = (await asyncio.to_thread(self.app.launch.log.draft, state.id)).text
+        with contextlib.suppress(InvalidAction):
+            if (action := parse_action(draft)).kind == "edit":
+                self._edit(action.path, action.body)
+                return
+        self._put_back(draft)
+
+    def draft(self) -> str:
+        return (
+            self._file.action.text
+            if self._file and self._file.modified
+            else self.prompt.editor.text
+        )
+
+    def extra_blocks(self) -> list[Block]:
+        out_of_turns = self.state and self.is_open and not self.state.turns_left
+        return [notice(_NO_TURNS, "warning")] if out_of_turns else []
+
+    def redraw(self) -> None:
+        super().redraw()
+        if self.state:
+            self.prompt.display = self.is_open and not self._file
+            self.transcript.display = not self._file
+            if not self.is_open:
+                self._close_file()
+                self.transcript.focus()
+
+    def tick(self) -> None:
+        super().tick()
+        if self.is_open and self.session.time_left <= 0 and not self.turn_lock.locked():
+            self._time_is_up()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        state, running = self.state, self.activity == "running…"
+        can_act = self.is_open and not self._file
+        has_turns = can_act and state is not None and state.turns_left > 0
+        allowed = {
+            "run": not running and (has_turns or state is None),
+            "interrupt": running,
+            "check": has_turns and state is not None and state.checks_left > 0,
+            "solution": has_turns and self._environment.has_solution,
+            "open_file": has_turns and self._environment.has_files,
+            "submit": can_act,
+            "give_up": can_act,
+            "pause": self.is_open,
+            "done": state is not None and not self.is_open,
+        }
+        return allowed[action] if action in allowed else super().check_action(action, parameters)
+
+    def action_run(self) -> None:
+        if self.prompt.editor.text.strip():
+            self.prompt.send()
+
+    def action_check(self) -> None:
+        self._take(":check")
+
+    def action_interrupt(self) -> None:
+        self.session.interrupt(self.app.person)
+
+    def action_solution(self) -> None:
+        self._edit(SOLUTION)
+
+    @work
+    async def action_open_file(self) -> None:
+        if path := await self.app.push_screen_wait(AskPath(self.completions)):
+            self._edit(path)
+
+    @work
+    async def action_submit(self) -> None:
+        async with self.turn_lock:  # The dialog shows the answer after all that was typed ahead.
+            if not self.is_open:
+                return
+        if action := await self.app.push_screen_wait(SubmitDialog(self.session.state)):
+            self._take(action.text)
+
+    @work
+    async def action_give_up(self) -> None:
+        question = Ask("Give up?", "The session ends, and counts as not solved.", "Give up", False)
+        if await self.app.push_screen_wait(question):
+            self._take(":give-up")
+
+    @work
+    async def action_pause(self) -> None:
+        closed = asyncio.Event()
+        curtain = Curtain()
+        self.app.push_screen(curtain, lambda _: closed.set())
+        async with self.turn_lock:
+            if await self.attempt("pausing…", self.session.pause):
+                curtain.clock_stopped(self.session.elapsed)
+            else:
+                curtain.close(None)
+            await closed.wait()
+            await self.attempt("", self.session.unpause)
+
+    def action_done(self) -> None:
+        self.action_back()
+
+    def action_back(self) -> None:
+        if self._file:
+            self._abandon_file(self._file)
+        else:
+            super().action_back()
+
+    def entered(self, text: str) -> None:
+        with contextlib.suppress(InvalidAction):
+            action = parse_action(text)
+            if action.kind == "edit" and not action.body.strip():
+                self._edit(action.path)
+                return
+        self._take(text if text.startswith(":") else text.rstrip(), typed=True)
+
+    @on(FileEditor.Saved)
+    def _saved(self, event: FileEditor.Saved) -> None:
+        self._take(event.action.text, closes_file=True)
+
+    @work
+    async def _take(self, text: str, typed: bool = False, closes_file: bool = False) -> None:
+        """A person's slip costs no turn, and their text comes back if it could not be logged."""
+        async with self.turn_lock:
+            if not self.is_open or (closes_file and not self._file):
+                return
+            before = self.session.state
+            try:
+                action = referee.allowed_action(before, text)
+                if action.takes_a_turn and not before.turns_left:
+                    raise InvalidAction(_NO_TURNS)
+            except InvalidAction as error:
+                self.notify(str(error), severity="warning")
+            else:
+                self.remove_class("zoomed")
+                self.transcript.follow()
+                activity = _ACTIVITIES.get(action.kind, "running…")
+                await self.attempt(activity, lambda: self._step(text))
+            after = self.session.state
+            if len(after.turns) == len(before.turns) and self.is_open:
+                self._put_back(text if typed else "")
+            elif closes_file:
+                self._close_file()
+
+    def _step(self, text: str) -> None:
+        self.session.unpause()  # In case the log refused the end of a pause.
+        self.session.step(text)
+
+    @work
+    async def _time_is_up(self) -> None:
+        async with self.turn_lock:
+            with contextlib.suppress(CodeturnError):
+                await self.driver.call(lambda: self.session.save_draft(self.draft()))
+            await self.attempt("grading…", self.session.enforce_time_limit)
+
+    def _put_back(self, text: str) -> None:
+        if text:
+            self.prompt.editor.replace_all("\n".join(filter(None, [text, self.prompt.editor.text])))
+
+    @work
+    async def _edit(self, path: str, draft: str | None = None) -> None:
+        async with self.turn_lock:
+            if not self.check_action("open_file", ()):
+                self.notify("No file can be opened now.", severity="warning")
+                return
+            try:
+                file = await self.driver.call(lambda: self.session.read_file(path))
+            except CodeturnError as error:
+                file = FileText(problem=str(error))
+            problem = None if file.missing else file.problem
+            if problem or not can_edit(file.text):
+                cause = problem or "It mixes kinds of line ending"
+                self.notify(f"Cannot edit {path}: {cause}.", severity="warning")
+                return
+            self._file = FileEditor(path, file.text, draft)
+            await self.query_one("#main").mount(self._file)
+            self._file.focus()
+            self.remove_class("zoomed")
+            self.redraw()
+
+    @work
+    async def _abandon_file(self, file: FileEditor) -> None:
+        question = Ask("Discard your changes?", "The file stays as it was.", "Discard", False)
+        if file.modified and not await self.app.push_screen_wait(question):
+            return
+        self._close_file()
+        # Reading a file would cost a model a turn. The solution is always on show.
+        if file.original and not (self._environment.has_solution and file.path == SOLUTION):
+            self._take(Action("view", path=file.path).text)
+
+    def _close_file(self) -> None:
+        if self._file:
+            self._file.remove()
+            self._file = None
+            self.redraw()
+            self.prompt.editor.focus()

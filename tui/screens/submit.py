@@ -1,0 +1,85 @@
+"""Shows exactly what will be handed in, and lets the player take it from an earlier turn."""
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.widgets import Button, OptionList
+
+from codeturn.sessions.actions import Action
+from codeturn.sessions.display import one_line
+from codeturn.sessions.state import State
+from codeturn.tasks.environments import ENVIRONMENTS
+from codeturn.tui.render import panels
+from codeturn.tui.screens.dialogs import Dialog
+from codeturn.tui.widgets.pane import Pane
+
+
+class SubmitDialog(Dialog[Action]):
+    DEFAULT_CSS = """
+    SubmitDialog {
+        #box { width: 100; height: 30; padding: 0 1; }
+        OptionList, OptionList:focus {
+            height: auto;
+            max-height: 7;
+            border: round $border-blurred;
+            border-title-color: $text-muted;
+            background: $background;
+            background-tint: transparent;
+            scrollbar-size: 1 1;
+            text-wrap: nowrap;
+            text-overflow: ellipsis;
+        }
+        Pane { height: 1fr; }
+        .buttons { margin-top: 0; }
+    }
+    """
+    # A click on a turn only previews it, so the list's own way of selecting is not used.
+    BINDINGS = [Binding("enter", "submit", priority=True, show=False)]
+
+    def __init__(self, state: State) -> None:
+        super().__init__("Submit, and end the session?")
+        self._state = state
+        has_solution = ENVIRONMENTS[state.task.language].has_solution
+        self._turns = [
+            turn
+            for turn in reversed(state.turns)
+            if turn.outcome
+            and (action := turn.parsed)
+            and (turn.outcome.solution is not None if has_solution else action.kind == "run")
+        ]
+
+    def compose_body(self) -> ComposeResult:
+        labels = (
+            Content(one_line(f"Turn {turn.number}: {turn.action[:200]}")) for turn in self._turns
+        )
+        if self._turns:
+            choices = OptionList(*labels)
+            choices.border_title = "Take the answer from"
+            yield choices
+        pane = Pane("What will be submitted")
+        pane.can_focus = bool(self._turns)
+        yield pane
+        yield self.buttons("Submit")
+
+    def on_mount(self) -> None:
+        self._preview()
+
+    @property
+    def _named_turn(self) -> int | None:
+        index = self.query_one(OptionList).highlighted if self._turns else None
+        return self._turns[index].number if index else None
+
+    @on(OptionList.OptionHighlighted)
+    def _preview(self) -> None:
+        self.query_one(Pane).show([panels.answer(self._state, self._named_turn)])
+
+    def action_submit(self) -> None:
+        self.close(Action("submit", turn=self._named_turn))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "submit" or not isinstance(self.focused, Button)
+
+    @on(Button.Pressed)
+    def _pressed(self, event: Button.Pressed) -> None:
+        self.action_submit() if event.button.id == "yes" else self.close(None)

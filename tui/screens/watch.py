@@ -1,0 +1,138 @@
+"""A model plays while the person watches, and can hold it, step it or change its action."""
+
+import asyncio
+import contextlib
+import functools
+import threading
+import time
+
+from codeturn.sessions.players.model import ModelPlayer, Proposal, act
+from codeturn.sessions.players.provider_errors import Cancelled
+from codeturn.tasks.model import TaskView
+from codeturn.tui.keys import bind
+from codeturn.tui.render.lines import Block
+from codeturn.tui.render.transcript import notice, thinking
+from codeturn.tui.screens.live import LiveScreen, Opener
+
+_FRAME = 0.05
+
+
+class WatchScreen(LiveScreen):
+    AUTO_FOCUS = "#transcript"
+    BINDINGS = [
+        bind("run", label="Step"),
+        bind("pause", "hold", label="Pause"),
+        bind("pause", "go_on", label="Continue"),
+        bind("back", label="Leave"),
+    ]
+
+    def __init__(self, task: TaskView, opener: Opener, player: ModelPlayer, stepping: bool) -> None:
+        super().__init__(task, opener, "The reply held no action. Type one, or step past it.")
+        self._player = player
+        self._stepping = stepping
+        self._waiting = False
+        self._released = asyncio.Event()
+        self._cancel = threading.Event()
+        self._proposal: Proposal | None = None
+        self._shown = ""
+        self._chosen = ""
+        self._streamed = ""
+        self._next_frame = 0.0
+        self.prompt.display = False
+        self.prompt.editor.border_title = "The model's next action. You can change it"
+
+    def leaving(self) -> None:
+        super().leaving()
+        self._cancel.set()
+
+    async def opened(self) -> None:
+        while not self.session.done:
+            self._cancel.clear()
+            async with self.turn_lock:
+                await self.attempt("thinking…", self._propose)
+            proposal = self._proposal
+            self._chosen = self._shown = ""
+            if proposal is None or self._stepping:
+                await self._wait_for_person()
+            if proposal is not None:
+                self._proposal = None
+                async with self.turn_lock:
+                    took = await self.attempt("running…", functools.partial(self._act, proposal))
+                if not took:
+                    await self._wait_for_person()
+
+    def extra_blocks(self) -> list[Block]:
+        if self.state and self.activity == "thinking…" and not self.state.reply:
+            return [thinking(self.state, self._streamed)]
+        if self._waiting and self._proposal is None:
+            return [notice("The model is paused. Step or continue to ask it again.", "warning")]
+        return []
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        allowed = {
+            "run": self._waiting,
+            "hold": self.is_open and not self._stepping,
+            "go_on": self.is_open and self._stepping,
+            "interrupt": self.is_open and self.activity != "",
+        }
+        return allowed[action] if action in allowed else super().check_action(action, parameters)
+
+    def action_run(self) -> None:
+        self.entered(self.prompt.editor.text)
+
+    def action_hold(self) -> None:
+        self._stepping = True
+        self.notify("The model will wait before its next action.", timeout=2)
+        self.refresh_bindings()
+
+    def action_go_on(self) -> None:
+        self._stepping = False
+        self.entered(self.prompt.editor.text)
+        self.refresh_bindings()
+
+    def action_interrupt(self) -> None:
+        self._stepping = True
+        self._cancel.set()
+        self.session.interrupt(self.app.person)
+
+    def entered(self, text: str) -> None:
+        if self._waiting:
+            self._waiting, self._chosen = False, text
+            self._released.set()
+
+    async def _wait_for_person(self) -> None:
+        """The model's clock does not run while it waits for us."""
+        problem, self._stepping = self.problem, True
+        await self.attempt("", self.session.pause)
+        editor = self.prompt.editor
+        editor.load_text(self._proposal.action if self._proposal else "")
+        editor.move_cursor(editor.document.end)
+        self._shown, self._waiting, self.problem = editor.text, True, problem or self.problem
+        self._released.clear()
+        if self._proposal:
+            self.prompt.display = True
+            editor.focus()
+        self.redraw()
+        await self._released.wait()
+        self.prompt.display = False
+        self.transcript.focus()
+        self.transcript.follow()
+
+    def _propose(self) -> None:
+        self._proposal, self._streamed = None, ""
+        self.session.unpause()
+        with contextlib.suppress(Cancelled):
+            self._proposal = self._player.propose(self.session, self._on_text, self._cancel)
+
+    def _act(self, proposal: Proposal) -> None:
+        self.session.unpause()
+        if self._chosen.strip() in ("", self._shown.strip()):
+            act(self.session, proposal)
+        else:
+            self.session.step(self._chosen, self.app.person, proposed=proposal.action)
+
+    def _on_text(self, text: str) -> None:
+        self._streamed = text
+        if time.monotonic() >= self._next_frame:
+            self._next_frame = time.monotonic() + _FRAME
+            self.soon(lambda: self.set_timer(_FRAME, self.redraw))

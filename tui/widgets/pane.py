@@ -1,0 +1,150 @@
+"""A scrolling pane of styled lines. Only the visible rows are drawn, so length costs little."""
+
+import itertools
+from collections.abc import Sequence
+
+from rich.cells import chop_cells
+from rich.console import Console
+from rich.segment import Segment
+from rich.text import Text
+from rich.theme import Theme
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.selection import Selection
+from textual.strip import Strip
+
+from codeturn.tui.render.lines import Block, Line
+from codeturn.tui.render.palette import palette
+
+_Row = tuple[Text | None, Text]
+
+
+class Pane(ScrollView, can_focus=True):
+    ALLOW_SELECT = True
+    DEFAULT_CSS = """
+    Pane {
+        border: round $border-blurred;
+        border-title-color: $text-muted;
+        border-subtitle-color: $text-muted;
+        padding: 0 0 0 1;
+        background: $background;
+        overflow: auto scroll;
+        scrollbar-size: 1 1;
+        &:focus { border: round $border; border-title-color: $primary; }
+    }
+    """
+
+    def __init__(self, title: str = "", *, id: str | None = None, follows: bool = False) -> None:
+        super().__init__(id=id)
+        self.border_title = title
+        self._blocks: Sequence[Block] = ()
+        self._wrapped: dict[int, tuple[Block, list[_Row], int]] = {}
+        self._rows: list[_Row] = []
+        self._starts: list[int] = []
+        self._wrap_width = 0
+        self._styler = Console()
+        self._follows_at_end = self._following = follows
+
+    @property
+    def text(self) -> str:
+        return "\n".join(_joined(row).plain for row in self._rows)
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._restyle())
+        self._restyle()
+
+    def on_resize(self) -> None:
+        if self._room() != self._wrap_width:
+            self._wrapped.clear()
+            self._lay_out()
+        if self._following:
+            self.follow()
+
+    def show(self, blocks: Sequence[Block]) -> None:
+        """A block that was shown last time, as the same object, is not wrapped again."""
+        self._blocks = blocks
+        self._lay_out()
+        if self._following:
+            self.follow()
+
+    def follow(self) -> None:
+        """Go to the end, and stay there as lines come, until the reader scrolls up."""
+        self.scroll_to(y=len(self._rows), animate=False, immediate=True, force=True)
+        self._following = True
+
+    def scroll_to_block(self, index: int) -> None:
+        self.scroll_to(0, self._starts[index], animate=False, immediate=True, force=True)
+        self._following = False
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        at_the_end = new_value >= self.max_scroll_y
+        if new_value > old_value and at_the_end:
+            self._following = self._follows_at_end
+        elif new_value < old_value and not at_the_end:
+            self._following = False
+
+    def render_line(self, y: int) -> Strip:
+        left, top = self.scroll_offset
+        if top + y >= len(self._rows):
+            return Strip.blank(self.size.width, self.rich_style)
+        text = _joined(self._rows[top + y])
+        if self.text_selection and (span := self.text_selection.get_span(top + y)):
+            selected = self.screen.get_component_rich_style("screen--selection")
+            text.stylize(selected, span[0], None if span[1] == -1 else span[1])
+        strip = Strip(Segment.apply_style(text.render(self._styler), self.rich_style))
+        strip = strip.crop_extend(left, left + self.size.width, self.rich_style)
+        return strip.apply_offsets(left, top + y)
+
+    def get_selection(self, selection: Selection) -> tuple[str, str]:
+        return selection.extract(self.text), "\n"
+
+    def _restyle(self) -> None:
+        self._styler = Console(theme=Theme(palette(self.app.current_theme)))
+        self.refresh()
+
+    def _room(self) -> int:
+        return self.scrollable_content_region.width
+
+    def _lay_out(self) -> None:
+        self._wrap_width = self._room()
+        width = self._wrap_width if self._wrap_width > 8 else 80  # Hidden, or not yet laid out.
+        wrapped = {
+            id(block): self._wrapped.get(id(block)) or self._wrap(block, width)
+            for block in self._blocks
+        }
+        self._wrapped = wrapped
+        self._rows, self._starts = [], []
+        for block in self._blocks:
+            self._starts.append(len(self._rows))
+            self._rows += wrapped[id(block)][1]
+        widest = max((widest for _, _, widest in wrapped.values()), default=0)
+        self.virtual_size = Size(widest, len(self._rows))
+        self.refresh()
+
+    def _wrap(self, block: Block, width: int) -> tuple[Block, list[_Row], int]:
+        rows = [row for line in block for row in _rows(line, width, self._styler)]
+        widest = max((line.text.cell_len for line in block if line.wrap == "never"), default=0)
+        return block, rows, widest
+
+
+def _joined(row: _Row) -> Text:
+    return Text.assemble(row[0] or "", row[1], end="")
+
+
+def _rows(line: Line, width: int, console: Console) -> list[_Row]:
+    text, margin = line.text, line.margin
+    if line.wrap == "rule":
+        end = Text.assemble(" ", margin) if margin else Text()
+        rule = "─" * max(1, width - text.cell_len - end.cell_len - 1)
+        return [(None, Text.assemble(text, " ", (rule, "rule"), end))]
+    indent = margin.cell_len if margin else 0
+    room = width - indent
+    if line.wrap == "never" or text.cell_len <= room:
+        return [(margin, text)]
+    if line.wrap == "words":
+        return [(margin, part) for part in text.wrap(console, room, overflow="fold")]
+    first, *rest = text.divide(
+        list(itertools.accumulate(map(len, chop_cells(text.plain, room))))[:-1]
+    )
+    return [(margin, first), *((Text(" " * indent), part) for part in rest)]

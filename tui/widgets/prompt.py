@@ -1,0 +1,195 @@
+"""The editor that actions are typed in, with history and completion."""
+
+import os
+import re
+from collections.abc import Awaitable, Callable
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widgets import OptionList
+
+from codeturn.sessions.actions import COMMANDS
+from codeturn.sessions.display import one_line
+from codeturn.tasks.environments import ENVIRONMENTS
+from codeturn.tasks.model import Language
+from codeturn.tui.keys import bind
+from codeturn.tui.widgets.code_area import CodeArea
+
+Completer = Callable[[str], Awaitable[list[str]]]
+
+_WORD = {
+    "bash": re.compile(r"""(?:\\.|[^\s\\;|&<>()'"=`])*$"""),
+    "python": re.compile(r"[\w./~-]*$"),
+    "sql": re.compile(r"[\w.]*$"),
+}
+_ONE_LINE_SQL = re.compile(r"\s*(show|desc|describe|\.\w+)\b.*", re.IGNORECASE)
+
+
+def wants_to_run(text: str, language: Language) -> bool:
+    """Whether Enter at the end of `text` runs it, as it would at that language's own prompt."""
+    if re.match(r"\s*:[a-z]", text):
+        return "\n" not in text and text.strip() != ":run"
+    if not text.strip() or not ENVIRONMENTS[language].is_complete(text):
+        return False
+    last_line = text.rpartition("\n")[2]
+    if not last_line.strip() or language == "bash":
+        return True
+    if language == "sql":
+        return last_line.rstrip().endswith(";") or bool(_ONE_LINE_SQL.fullmatch(text))
+    return not last_line[0].isspace()
+
+
+class Choices(OptionList, can_focus=False):
+    pass
+
+
+class Prompt(Vertical):
+    DEFAULT_CSS = """
+    Prompt {
+        height: auto;
+        CodeArea { height: auto; min-height: 3; max-height: 35vh; }
+        Choices {
+            display: none;
+            height: auto;
+            max-height: 5;
+            margin: 0 2;
+            padding: 0;
+            border: none;
+            background: $panel;
+            scrollbar-size: 1 1;
+            & > .option-list--option-highlighted {
+                background: $primary; color: $background; text-style: bold;
+            }
+        }
+    }
+    """
+
+    def __init__(
+        self,
+        language: Language | None,
+        complete: Completer,
+        entered: Callable[[str], None],
+        hint: str = "",
+    ) -> None:
+        """With no language, it takes a path.
+
+        `entered` is called, not sent a message, so that no later key can overtake the text.
+        """
+        super().__init__()
+        self._language = language
+        self._complete = complete
+        self._entered = entered
+        self.editor = _Editor(language=language, placeholder=hint, highlight_cursor_line=False)
+        self._choices = Choices()
+        self._candidates: list[str] = []
+        self.history: list[str] = []
+        self._recalled = 0
+        self._unsent = ""
+
+    def compose(self) -> ComposeResult:
+        yield self._choices
+        yield self.editor
+
+    def send(self) -> None:
+        text = self.editor.text
+        self.editor.load_text("")
+        self._recalled = 0
+        self._offer([])
+        if text.strip() and self.history[-1:] != [text.rstrip()]:
+            self.history.append(text.rstrip())
+        self._entered(text)
+
+    async def handle(self, key: str) -> bool:
+        editor = self.editor
+        if self._candidates and key in ("tab", "down", "shift+tab", "up"):
+            step = 1 if key in ("tab", "down") else -1
+            self._choices.highlighted = (self._chosen + step) % len(self._candidates)
+        elif self._candidates and key in ("enter", "escape"):
+            self._accept(self._chosen) if key == "enter" else self._offer([])
+        elif key == "tab" and (editor.before_cursor.strip() or self._language is None):
+            await self._start_completion()
+        elif key == "enter" and editor.cursor_at_last_line and self._is_ready():
+            self.send()
+        elif key == "up" and editor.cursor_at_first_line and self._recalled < len(self.history):
+            self._recall(self._recalled + 1)
+        elif key == "down" and editor.cursor_at_last_line and self._recalled:
+            self._recall(self._recalled - 1)
+        else:
+            self._offer([])
+            return False
+        return True
+
+    @on(OptionList.OptionSelected)
+    def _clicked(self, event: OptionList.OptionSelected) -> None:
+        event.stop()
+        self._accept(event.option_index)
+
+    def on_text_area_changed(self) -> None:
+        word = self._word().lower()
+        if self._candidates:
+            self._offer(
+                [c for c in self._candidates if c.lower().startswith(word) and c.lower() != word]
+            )
+
+    @property
+    def _chosen(self) -> int:
+        return self._choices.highlighted or 0
+
+    def _is_ready(self) -> bool:
+        editor = self.editor
+        if self._language is None:
+            return True
+        at_the_end = editor.cursor_at_end_of_text or editor.document.line_count == 1
+        return at_the_end and wants_to_run(editor.text, self._language)
+
+    def _recall(self, steps_back: int) -> None:
+        if not self._recalled:
+            self._unsent = self.editor.text
+        self._recalled = steps_back
+        self.editor.replace_all(self.history[-steps_back] if steps_back else self._unsent)
+
+    def _word(self) -> str:
+        before = self.editor.before_cursor[-500:]
+        if self._language is None or re.fullmatch(r":[a-z-]*", before):
+            return before
+        match = _WORD[self._language].search(before)
+        return match[0] if match else ""
+
+    async def _start_completion(self) -> None:
+        word = self._word()
+        if word.startswith(":"):
+            found = [command for command in COMMANDS if command.startswith(word)]
+        elif self._language == "bash" and not self.editor.text.startswith(":"):
+            found = await self._complete(re.sub(r"\\(.)", r"\1", word))
+            found = [re.sub(r"[^\w./~+@%,:-]", r"\\\g<0>", path) for path in found]
+        else:
+            found = await self._complete(word)
+        shared = os.path.commonprefix(found)  # noqa: RUF071 - letter by letter is what we want
+        if len(shared) >= len(word) and found:
+            self._put(shared)
+        self._offer(found if len(found) > 1 else [])
+
+    def _offer(self, candidates: list[str]) -> None:
+        if candidates != self._candidates:
+            self._candidates = candidates
+            self._choices.set_options(Content(one_line(candidate)) for candidate in candidates)
+            self._choices.highlighted = 0 if candidates else None
+            self._choices.display = bool(candidates)
+
+    def _accept(self, index: int) -> None:
+        self._put(self._candidates[index])
+        self._offer([])
+
+    def _put(self, completion: str) -> None:
+        row, column = self.editor.cursor_location
+        start = (row, column - len(self._word()))
+        self.editor.replace(completion, start, (row, column), maintain_selection_offset=False)
+
+
+class _Editor(CodeArea):
+    BINDINGS = [bind("new_line", show=False)]
+
+    async def handle(self, key: str) -> bool:
+        return await self.query_ancestor(Prompt).handle(key) or await super().handle(key)
