@@ -1,0 +1,82 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from codeturn.errors import SandboxError
+from codeturn.sandbox.choose import choose_backend
+from codeturn.sessions.players import provider
+from codeturn.sessions.store.log import Log
+from support.model_server import ModelServer
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+def _backend(name):
+    """A back end that does not work here is skipped, except in CI, which must test both."""
+    try:
+        return choose_backend(name)
+    except SandboxError as error:
+        problem = f"{name} tests cannot run: {str(error).splitlines()[-1].strip()}"
+    if os.environ.get("CI"):
+        pytest.fail(problem)
+    pytest.skip(problem)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_settings(tmp_path_factory):
+    """Nothing of the developer's own reaches a test: no settings, no log and no API key."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CODETURN_HOME", str(tmp_path_factory.mktemp("home")))
+        for name in list(os.environ):
+            if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):
+                patch.delenv(name)
+        for name in ("CODETURN_SANDBOX", "NO_COLOR", "FORCE_COLOR"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("CODETURN_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def local():
+    return _backend("local")
+
+
+@pytest.fixture(scope="session")
+def docker():
+    return _backend("docker")
+
+
+@pytest.fixture(scope="session", params=["local", "docker"])
+def backend(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def any_backend():
+    """For tests of what lies above the sandbox. Local is the quicker, where it works."""
+    try:
+        return choose_backend("local")
+    except SandboxError:
+        return _backend("docker")
+
+
+@pytest.fixture
+def log(home):
+    with Log() as opened:
+        yield opened
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(provider, "RETRY_DELAYS", (0.01, 0.01))
+    with ModelServer() as running:
+        yield running

@@ -1,0 +1,37 @@
+"""The product and its processes, as seen from the host."""
+
+import contextlib
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+CODETURN = [sys.executable, "-m", "codeturn"]
+
+
+def codeturn(*arguments, **options):
+    command = [*CODETURN, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=200, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def json_lines(*arguments):
+    done = codeturn(*arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def unique_sleep():
+    """A command that can be told from every other process on the machine."""
+    return f"sleep 600.{random.SystemRandom().randrange(10**9)}"
+
+
+def is_running(command):
+    wanted = command.replace(" ", "\0").encode() + b"\0"
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if path.read_bytes() == wanted:
+                return True
+    return False
