@@ -15,7 +15,7 @@ from codeturn.errors import CodeturnError
 from codeturn.sessions.display import visible
 from codeturn.sessions.events import Actor
 from codeturn.sessions.players.model import ModelPlayer
-from codeturn.settings import load_settings
+from codeturn.settings import load_settings, save_setting
 from codeturn.tasks import suites
 from codeturn.tasks.model import Task
 from codeturn.themes import load_themes
@@ -58,9 +58,11 @@ class CodeturnApp(App[None]):
         self._navigation = Navigation(self)
         self._failure: CodeturnError | None = None
         self._warnings = self._use_themes(settings.theme)
+        self._kept_theme = self.theme
 
     def on_mount(self) -> None:
         self.set_keymap(self._rebound)
+        self.theme_changed_signal.subscribe(self, lambda theme: self._keep_theme(theme.name))
         for warning in self._warnings:
             self.notify(warning, severity="warning", timeout=15)
         if self.launch.replay:
@@ -163,6 +165,14 @@ class CodeturnApp(App[None]):
         for name in built_in:  # Textual's own lack the colours that our styles need.
             self.unregister_theme(name)
         return problems
+
+    def _keep_theme(self, name: str) -> None:
+        if name != self._kept_theme:
+            self._kept_theme = name
+            try:
+                save_setting("theme", name)
+            except CodeturnError as error:
+                self.notify(str(error), severity="warning")
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual's crash report prints local variables, which can hold keys and answers."""

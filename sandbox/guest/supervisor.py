@@ -119,6 +119,9 @@ class Supervisor:
             self._collect(run, _GRACE)
         processes.kill_started_since(before, child.pid)
         self._collect(run, _GRACE)
+        if run.stopped == "memory" and self._exceeded():  # The child or an earlier job holds it.
+            processes.send_all(signal.SIGKILL)
+            child.kill()
         if not run.over:
             child.kill()
         processes.kill_started_since(before, child.pid)

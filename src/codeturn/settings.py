@@ -59,3 +59,21 @@ def load_settings() -> Settings:
             except msgspec.ValidationError as error:
                 raise BadInput(f"{variable}: {error}") from error
     return settings
+
+
+def save_setting(name: str, value: str) -> None:
+    """Change one line of `config.toml`, and keep the user's comments and layout."""
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
+    path = config_path().resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.exists() else "")
+        document[name] = value
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(tomlkit.dumps(document), encoding="utf-8")
+        draft.replace(path)
+    except (OSError, UnicodeError, TOMLKitError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise BadInput(f"Cannot save the {name} in {path}: {cause}.") from error

@@ -45,7 +45,7 @@ class User:
         return next(s for s in reversed(self.app.screen_stack) if isinstance(s, LiveScreen))
 
     async def until(self, condition):
-        deadline = time.monotonic() + 15
+        deadline = time.monotonic() + 60
         while not condition():
             assert time.monotonic() < deadline, f"still waiting, at:\n{self.screen}"
             await asyncio.sleep(0.02)

@@ -99,6 +99,25 @@ async def test_the_palette_runs_the_screens_commands(open_app):
         await user.sees("checks 1/3")
 
 
+async def test_the_theme_chosen_in_the_palette_is_kept_beside_the_users_own_settings(
+    open_app, home
+):
+    (home / "config.toml").write_text('# Mine\nplayer = "p07"\n\n[keys]\ncheck = "ctrl+k"\n')
+    async with open_app() as user:
+        await user.sees("3 tasks")
+        for prompt, words in (("Search for commands", "theme"), ("Search for themes", "light")):
+            if words == "theme":
+                await user.press("ctrl+p")
+            await user.sees(prompt)
+            await user.type(words)
+            await user.frame()
+            await user.press("enter")
+        await user.until(lambda: "light" in (home / "config.toml").read_text())
+    async with open_app() as user:
+        assert (user.app.theme, user.app.person.name) == ("light", "p07")
+    assert (home / "config.toml").read_text().startswith("# Mine\n")
+
+
 async def test_a_user_can_add_a_theme_and_a_broken_one_is_named(open_app, home):
     (home / "themes").mkdir()
     colours = "background panel border foreground muted primary accent success warning error"

@@ -9,6 +9,10 @@ from support.host import is_running, unique_sleep
 from support.playing import bash_task
 
 
+def refuse(_):
+    raise LogError("Cannot write the log: database or disk is full.")
+
+
 async def test_a_person_picks_a_task_solves_it_and_steps_through_it(open_app, log):
     async with open_app(name="p07") as user:
         await user.sees("Print a file")
@@ -153,6 +157,27 @@ async def test_the_solution_starts_as_what_was_defined_and_can_be_edited(open_ap
         await user.sees("Solved")
 
 
+async def test_a_solution_that_never_loads_can_be_interrupted_and_a_refused_one_comes_back(
+    open_app, log, monkeypatch
+):
+    async with open_app("python") as user:
+        await user.sees("turn 0/30")
+        await user.press("f3")
+        await user.sees("Save")
+        await user.type("while True: pass")
+        with monkeypatch.context() as patch:
+            patch.setattr(log, "append", refuse)
+            await user.press("ctrl+s")
+            await user.sees("disk is full")
+            await user.sees("1  while True: pass")
+        await user.press("ctrl+s")
+        await user.sees("Interrupt")
+        await user.type("next")
+        await user.press("ctrl+c")
+        await user.sees("it was interrupted")
+        assert (user.state.answer().solution, user.editor.text) == ("while True: pass", "next")
+
+
 async def test_an_earlier_turn_can_be_handed_in(open_app):
     async with open_app("bash") as user:
         await user.sees("turn 0/30")
@@ -289,9 +314,6 @@ async def test_quitting_ends_running_code_and_the_session_resumes_with_its_draft
 async def test_an_action_that_the_log_refuses_does_not_run_and_comes_back(
     open_app, log, monkeypatch
 ):
-    def refuse(_):
-        raise LogError("Cannot write the log: database or disk is full.")
-
     async with open_app("bash") as user:
         await user.sees("turn 0/30")
         with monkeypatch.context() as patch:

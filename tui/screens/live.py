@@ -54,7 +54,7 @@ class LiveScreen(SessionScreen):
         self.turn_lock = asyncio.Lock()
         """Held while the driver works, so that what is typed ahead waits its turn."""
         self.activity = ""
-        self.problem: Block = ()
+        self.problem = ""
         self._opener = opener
         self._turns = Transcript(detailed=False)
         self._saving = False
@@ -110,12 +110,12 @@ class LiveScreen(SessionScreen):
 
     async def attempt(self, activity: str, work: Callable[[], object]) -> bool:
         """Do `work` on the driver's thread. An error is shown, and nothing is lost by it."""
-        self.activity, self.problem = activity, ()
+        self.activity, self.problem = activity, ""
         self.redraw()
         try:
             await self.driver.call(work)
         except CodeturnError as error:
-            self.problem = notice(str(error), "error")
+            self.problem = str(error)
         finally:
             self.activity = ""
             self.redraw()
@@ -134,8 +134,8 @@ class LiveScreen(SessionScreen):
         state = self.state = self.session.state
         self.bar.show_session(state, self.session.elapsed if self.is_open else state.active)
         self.side.show(state)
-        blocks = [*self._turns.blocks(state), *self.extra_blocks(), self.problem]
-        self.transcript.show(blocks)
+        problem = notice(self.problem, "error") if self.problem else ()
+        self.transcript.show([*self._turns.blocks(state), *self.extra_blocks(), problem])
         spending = display.spending(state.usage) if state.usage else ""
         self.transcript.border_subtitle = " · ".join(filter(None, [self.activity, spending]))
         self.prompt.editor.border_subtitle = f"submits {panels.answer_in_brief(state)}"

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from textual import on, work
+from textual import work
 
 from codeturn.errors import CodeturnError
 from codeturn.sandbox.records import FileText
@@ -157,15 +157,17 @@ class PlayScreen(LiveScreen):
                 return
         self._take(text if text.startswith(":") else text.rstrip(), typed=True)
 
-    @on(FileEditor.Saved)
-    def _saved(self, event: FileEditor.Saved) -> None:
-        self._take(event.action.text, closes_file=True)
+    def action_save(self) -> None:
+        """The editor makes way at once, as loading a solution can take long or need interrupting."""
+        if file := self._file:
+            self._show_file(None)
+            self._take(file.action.text, saved=file)
 
     @work
-    async def _take(self, text: str, typed: bool = False, closes_file: bool = False) -> None:
+    async def _take(self, text: str, typed: bool = False, saved: FileEditor | None = None) -> None:
         """A person's slip costs no turn, and their text comes back if it could not be logged."""
         async with self.turn_lock:
-            if not self.is_open or (closes_file and not self._file):
+            if not self.is_open:
                 return
             before = self.session.state
             try:
@@ -179,11 +181,15 @@ class PlayScreen(LiveScreen):
                 self.transcript.follow()
                 activity = _ACTIVITIES.get(action.kind, "running…")
                 await self.attempt(activity, lambda: self._step(text))
-            after = self.session.state
-            if len(after.turns) == len(before.turns) and self.is_open:
-                self._put_back(text if typed else "")
-            elif closes_file:
-                self._close_file()
+            refused = len(self.session.state.turns) == len(before.turns) and self.is_open
+            if saved and refused:
+                self._show_file(saved)
+                if self.problem:  # The transcript, which says why, is now hidden.
+                    self.notify(self.problem, severity="error", timeout=15)
+            elif saved:
+                saved.remove()
+            elif refused and typed:
+                self._put_back(text)
 
     def _step(self, text: str) -> None:
         self.session.unpause()  # In case the log refused the end of a pause.
@@ -215,11 +221,10 @@ class PlayScreen(LiveScreen):
                 cause = problem or "It mixes kinds of line ending"
                 self.notify(f"Cannot edit {path}: {cause}.", severity="warning")
                 return
-            self._file = FileEditor(path, file.text, draft)
-            await self.query_one("#main").mount(self._file)
-            self._file.focus()
+            editor = FileEditor(path, file.text, draft)
+            await self.query_one("#main").mount(editor)
             self.remove_class("zoomed")
-            self.redraw()
+            self._show_file(editor)
 
     @work
     async def _abandon_file(self, file: FileEditor) -> None:
@@ -232,8 +237,13 @@ class PlayScreen(LiveScreen):
             self._take(Action("view", path=file.path).text)
 
     def _close_file(self) -> None:
-        if self._file:
-            self._file.remove()
-            self._file = None
-            self.redraw()
-            self.prompt.editor.focus()
+        if file := self._file:
+            self._show_file(None)
+            file.remove()
+
+    def _show_file(self, file: FileEditor | None) -> None:
+        self._file = file
+        for editor in self.query(FileEditor):
+            editor.display = editor is file
+        self.redraw()
+        self.set_focus(file or self.prompt.editor)

@@ -3,7 +3,6 @@
 from pathlib import PurePosixPath
 
 from textual.content import Content
-from textual.message import Message
 from textual.widgets.text_area import Document
 
 from codeturn.sessions.actions import Action
@@ -21,12 +20,7 @@ def can_edit(text: str) -> bool:
 
 class FileEditor(CodeArea):
     DEFAULT_CSS = "FileEditor { height: 1fr; padding: 0; }"
-    BINDINGS = [bind("save"), bind("back", "screen.back", label="Close")]
-
-    class Saved(Message):
-        def __init__(self, action: Action) -> None:
-            super().__init__()
-            self.action = action
+    BINDINGS = [bind("save", "screen.save"), bind("back", "screen.back", label="Close")]
 
     def __init__(self, path: str, original: str, text: str | None = None) -> None:
         super().__init__(
@@ -46,6 +40,3 @@ class FileEditor(CodeArea):
     @property
     def modified(self) -> bool:
         return self.text != self.original
-
-    def action_save(self) -> None:
-        self.post_message(self.Saved(self.action))
