@@ -4,10 +4,10 @@ import glob
 import os
 import sys
 import sysconfig
+from importlib import resources
 from pathlib import Path
 from typing import TypedDict
 
-import codeturn
 from codeturn.sandbox.protocol import HOSTNAME
 from codeturn.settings import home
 
@@ -74,7 +74,7 @@ def _python_paths() -> list[str]:
 
 def _private_paths(binds: list[str]) -> list[str]:
     """Installed packages would make grades depend on the machine, and ours holds the answers."""
-    package = Path(codeturn.__file__).parent
+    package = Path(str(resources.files("codeturn")))
     paths = [home(), package, package / "tasks", Path.home()]
     if sys.prefix != sys.base_prefix:
         paths.append(Path(sys.prefix))

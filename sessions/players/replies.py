@@ -21,6 +21,8 @@ _TAGS = {
     "python": {"python", "python3", "py"},
 }
 _SENTENCE = re.compile(r"^[ \t*>-]*(?:\d+\. |[A-Z][\w']*[,:!.]?(?: |$))", re.MULTILINE)
+# Markdown, a tool call, a tag, or a copy of one of our own [remarks].
+_NOT_SHELL = re.compile(r'`|\{"|<|\[\w')
 _SQL_START = re.compile(
     r"\s*(?:select|with\s+(?:recursive\s+)?\w+\s*(?:as\b|\()|insert\s|update\s|delete\s+from|create\s"
     r"|drop\s|alter\s|show\s|describe\s|desc\s|pragma\s|explain\s|begin\b|commit\b|rollback\b|--)",
@@ -132,4 +134,4 @@ def _is_code(text: str, language: Language) -> bool:
         return bool(_SQL_START.match(text))
     if language == "python":
         return python.parse(text) is not None
-    return not _SENTENCE.search(text) and not text.startswith(("`", '{"', "<"))
+    return not _SENTENCE.search(text) and not _NOT_SHELL.match(text)

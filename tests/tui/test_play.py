@@ -168,7 +168,7 @@ async def test_a_solution_that_never_loads_can_be_interrupted_and_a_refused_one_
         with monkeypatch.context() as patch:
             patch.setattr(log, "append", refuse)
             await user.press("ctrl+s")
-            await user.sees("disk is full")
+            await user.sees("Cannot write the log")
             await user.sees("1  while True: pass")
         await user.press("ctrl+s")
         await user.sees("Interrupt")

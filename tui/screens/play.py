@@ -158,7 +158,7 @@ class PlayScreen(LiveScreen):
         self._take(text if text.startswith(":") else text.rstrip(), typed=True)
 
     def action_save(self) -> None:
-        """The editor makes way at once, as loading a solution can take long or need interrupting."""
+        """The editor makes way at once: a solution that is loading may need interrupting."""
         if file := self._file:
             self._show_file(None)
             self._take(file.action.text, saved=file)
