@@ -1,0 +1,18 @@
+import json
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _quickest_sandbox(any_backend, monkeypatch):
+    monkeypatch.setenv("CODETURN_SANDBOX", any_backend.name)
+
+
+@pytest.fixture
+def actions(tmp_path):
+    def write(*turns, encoding="utf-8"):
+        path = tmp_path / "actions.json"
+        path.write_text(json.dumps(turns, ensure_ascii=False), encoding)
+        return path
+
+    return write

@@ -1,0 +1,46 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import codeturn
+from codeturn.sessions.events import Actor
+from support.playing import bash_task, begin
+
+MANUAL = Path(__file__).parents[2] / "docs" / "python.md"
+
+
+def test_the_manuals_example_prints_what_it_says_and_every_public_name_is_in_it(capsys):
+    manual = MANUAL.read_text("utf-8")
+    code, printed = re.findall(r"```\w+\n(.*?)```", manual, re.DOTALL)[:2]
+    exec(code, {})
+    assert capsys.readouterr().out == printed
+    assert [name for name in codeturn.__all__ if f"`{name}" not in manual] == []
+
+
+def test_a_session_can_be_left_listed_and_resumed(tmp_path):
+    db = tmp_path / "mine.db"
+    with codeturn.start("starter/bash-01", player="agent", db=db, max_turns=2) as session:
+        session.step("X=kept")
+    [summary] = codeturn.list_sessions(player="agent", db=db)
+    with codeturn.resume(summary.id, db=db) as session:
+        assert session.step("echo $X").output == "kept\n"
+        session.step("ls")
+    state = codeturn.load_session(summary.id, db=db)
+    assert (session.done, state.status, state.solved, state.mixed) == (True, "limit", False, False)
+
+
+def test_a_program_cannot_pass_for_the_person_whose_session_it_resumes(log, any_backend):
+    with begin(log, any_backend, bash_task(), Actor("person", "p07")) as session:
+        session.step("ls")
+    with codeturn.resume(session.state.id) as session:
+        session.step("cat a.txt")
+    assert session.state.mixed
+
+
+def test_bad_input_raises_and_logs_nothing():
+    for task, options in (("starter/none", {}), ("starter/sql-01", {"sandbox": "none"})):
+        with pytest.raises(codeturn.BadInput, match="There is no"):
+            codeturn.start(task, **options)
+    assert codeturn.list_sessions() == []
+    assert not any(hasattr(task, "reference") for task in codeturn.list_tasks("starter"))

@@ -1,0 +1,101 @@
+"""Which back end is taken, and what Docker is left holding."""
+
+import secrets
+
+import pytest
+
+from codeturn.errors import SandboxError
+from codeturn.sandbox import choose
+from codeturn.sandbox.docker import backend as docker_backend
+from codeturn.sandbox.docker import image
+from codeturn.sandbox.sandbox import Sandbox
+
+
+@pytest.fixture
+def engine(docker):
+    return docker._client
+
+
+@pytest.fixture
+def no_local(monkeypatch):
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+
+
+@pytest.fixture
+def no_docker(monkeypatch, tmp_path):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/nothing.sock")
+
+
+@pytest.fixture
+def recipe(docker, engine, monkeypatch):
+    """Swaps our Dockerfile for one that is not built yet, and is quick to build."""
+    base = docker.image.partition("@")[0]
+    monkeypatch.setenv("CODETURN_BASE_IMAGE", base)
+
+    def use(step):
+        text = f"ARG BASE\nFROM ${{BASE}}\nRUN {step} # {secrets.token_hex(8)}\n"
+        monkeypatch.setattr(image, "_dockerfile", text.encode)
+
+    use("true")
+    yield use
+    for built in engine.images.list(image.tag_for(base)):
+        built.remove(force=True)
+
+
+def test_auto_takes_docker_if_its_image_is_ready(docker):
+    assert choose.choose_backend("auto").image == docker.image
+
+
+def test_auto_takes_local_before_building_the_docker_image(local, recipe):
+    assert choose.choose_backend("auto").name == "local"
+
+
+def test_auto_takes_local_without_an_engine(local, no_docker):
+    assert choose.choose_backend("auto").name == "local"
+
+
+def test_auto_builds_the_docker_image_with_progress_as_a_last_resort(recipe, no_local):
+    steps = []
+    backend = choose.choose_backend("auto", lambda done, total, _: steps.append(done / total))
+    assert steps == sorted(steps)
+    assert (steps[0], steps[-1], len(set(steps))) == (0, 1, 4)
+    with Sandbox(backend) as sandbox:
+        assert sandbox.shell("echo built", 20).output == "built\n"
+
+
+def test_a_docker_build_that_fails_says_why_and_what_to_set(recipe):
+    recipe("echo no mirror answers; false")
+    with pytest.raises(SandboxError, match=r"no mirror answers.*CODETURN_BASE_IMAGE"):
+        choose.choose_backend("docker")
+
+
+def test_if_nothing_works_one_message_says_how_to_mend_each(no_local, no_docker):
+    with pytest.raises(SandboxError) as refusal:
+        choose.choose_backend("auto")
+    heading, docker, local = str(refusal.value).splitlines()
+    assert "task code never runs without one" in heading
+    assert "Install and start Docker" in docker
+    assert "only on Linux" in local
+
+
+def test_a_docker_container_is_confined_and_is_removed_with_its_sandbox(
+    docker, engine, monkeypatch
+):
+    label = {"label": f"codeturn.test.{secrets.token_hex(4)}"}
+    monkeypatch.setattr(docker_backend, "LABEL", label["label"])
+    with Sandbox(docker):
+        [container] = engine.containers.list(filters=label)
+    config = container.attrs["HostConfig"]
+    assert (config["NetworkMode"], config["LogConfig"]["Type"]) == ("none", "none")
+    assert not container.attrs["Mounts"]
+    assert engine.containers.list(all=True, filters=label) == []
+
+
+def test_a_docker_container_that_never_started_is_cleared_away_later(docker, engine, monkeypatch):
+    label = {"label": f"codeturn.test.{secrets.token_hex(4)}"}
+    monkeypatch.setattr(docker_backend, "LABEL", label["label"])
+    engine.containers.create(docker.image.partition("@")[0], "true", labels=[label["label"]])
+    for age, left in ((120, 1), (-5, 0)):
+        monkeypatch.setattr(docker_backend, "_ORPHAN_AGE", age)
+        choose.choose_backend("docker")
+        assert len(engine.containers.list(all=True, filters=label)) == left
