@@ -1,7 +1,6 @@
 """SQL tasks: a SQLite database, graded on the last result or on the tables."""
 
 import functools
-import re
 
 from msgspec.structs import replace
 
@@ -12,13 +11,7 @@ from codeturn.tasks.environments.base import Allowance, Environment
 from codeturn.tasks.graders import sql as grader
 from codeturn.tasks.model import Task
 from codeturn.tasks.outcome import Answer, Outcome, Score
-
-_CLOSED = re.compile(r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|`[^`]*`""", re.DOTALL)
-_KEYWORDS = """
-    SELECT DISTINCT FROM WHERE JOIN LEFT INNER USING GROUP HAVING ORDER LIMIT OFFSET UNION EXCEPT
-    INTERSECT WITH RECURSIVE CASE WHEN THEN ELSE BETWEEN EXISTS NULL LIKE OVER PARTITION COUNT
-    COALESCE ROUND INSERT INTO VALUES UPDATE DELETE CREATE ALTER DROP TABLE SHOW TABLES DESCRIBE
-""".split()  # noqa: SIM905
+from codeturn.tasks.syntax.sql import KEYWORDS, is_complete
 
 
 class SqlEnvironment(Environment):
@@ -30,15 +23,11 @@ class SqlEnvironment(Environment):
         "The connection was opened again. Temporary tables and uncommitted work are gone."
     )
     has_files = False
+    is_complete = staticmethod(is_complete)
 
     def __init__(self, task: Task, backend: Backend) -> None:
         super().__init__(task, backend)
         self._uncut: dict[int | None, Table] = {}
-
-    @staticmethod
-    def is_complete(code: str) -> bool:
-        rest = _CLOSED.sub("", code)
-        return not re.search(r"""['"`]|/\*""", rest) and rest.count("(") <= rest.count(")")
 
     def run(self, code: str, allowance: Allowance) -> Outcome:
         execution = self.sandbox.sql(code, allowance.timeout, allowance.max_output)
@@ -63,7 +52,7 @@ class SqlEnvironment(Environment):
         named = [columns for table, columns in schema.items() if table.lower() == qualifier.lower()]
         # A qualifier that is no table's name may be an alias, so any column can follow it.
         columns = sorted({column for columns in named or schema.values() for column in columns})
-        words = columns if dot else [*schema, *columns, *(_KEYWORDS if start else [])]
+        words = columns if dot else [*schema, *columns, *(KEYWORDS if start else [])]
         matches = (word for word in words if word.lower().startswith(start.lower()))
         return [qualifier + dot + word for word in dict.fromkeys(matches)]
 

@@ -113,6 +113,9 @@ async def test_tab_completes_paths_tables_and_columns(open_app):
         await user.sees("turn 0/30")
         await user.type("select f.pr\t, col\t from fru\t")
         await user.until(lambda: user.editor.text == "select f.price, colour from fruit")
+        await user.type(" as f join crate c on c.\t")
+        await user.sees("c.colour")
+        assert "c.price" not in user.screen
         assert not user.state.turns
 
 

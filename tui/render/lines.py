@@ -10,6 +10,7 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_
 from rich.text import Text
 
 from codeturn.sessions.display import visible
+from codeturn.tasks.syntax.sql import KEYWORDS
 
 _ROLES = (
     (Comment, "comment"),
@@ -70,6 +71,8 @@ def code(source: str, language: str, prompt: str = "") -> list[Line]:
     row = 0
     for token, value in _lexer(language).get_tokens("\n".join(shown)[:_MAX_HIGHLIGHTED]):
         role = next((role for kind, role in _ROLES if is_token_subtype(token, kind)), None)
+        if language == "sql" and role == "keyword" and value.upper() not in KEYWORDS:
+            role = None  # The lexer takes common names, such as `state` and `c`, for keywords.
         for index, part in enumerate(value.split("\n")):
             row += index > 0
             if part and row < len(texts):

@@ -52,8 +52,12 @@ class Listing(Vertical):
 
     def fill(self, rows: Iterable[tuple[str, Sequence[Text]]], subtitle: str) -> None:
         """Cells are Text, because a table reads strings as markup. The cursor keeps its row."""
-        current = self.current
-        self.table.clear(columns=True).add_columns(*self._heading)
+        current, rows = self.current, list(rows)
+        self.table.clear(columns=True)
+        for index, label in enumerate(self._heading):
+            # Left to itself the table measures when idle, and keeps what it drew before then.
+            width = max([len(label), *(cells[index].cell_len for _, cells in rows)])
+            self.table.add_column(label, width=width)
         for key, cells in rows:
             self.table.add_row(*cells, key=key)
             if key == current:

@@ -14,6 +14,7 @@ from codeturn.sessions.actions import COMMANDS
 from codeturn.sessions.display import one_line
 from codeturn.tasks.environments import ENVIRONMENTS
 from codeturn.tasks.model import Language
+from codeturn.tasks.syntax.sql import table_behind
 from codeturn.tui.keys import bind
 from codeturn.tui.widgets.code_area import CodeArea
 
@@ -164,6 +165,10 @@ class Prompt(Vertical):
         elif self._language == "bash" and not self.editor.text.startswith(":"):
             found = await self._complete(re.sub(r"\\(.)", r"\1", word))
             found = [re.sub(r"[^\w./~+@%,:-]", r"\\\g<0>", path) for path in found]
+        elif self._language == "sql" and "." in word:
+            alias, _, start = word.rpartition(".")
+            columns = await self._complete(f"{table_behind(alias, self.editor.text)}.{start}")
+            found = [f"{alias}.{column.partition('.')[2]}" for column in columns]
         else:
             found = await self._complete(word)
         shared = os.path.commonprefix(found)  # noqa: RUF071 - letter by letter is what we want
