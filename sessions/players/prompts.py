@@ -37,10 +37,12 @@ def opening(state: State) -> list[Message]:
         f"You are solving a task in {place}, turn by turn. State lasts between turns. There is no"
         f" network. You have {rules.max_turns} turns{time_limit}, and one action may run for"
         f" {rules.timeout:g} seconds. {environment.graded}",
-        "In each reply, think briefly, then give exactly one action in a fenced code block:",
+        "An action is code to run, or one of these commands:",
+        "\n".join(f"- `{name}`: {meaning}" for name, meaning, offered in commands if offered),
+        # This comes last, because small models copy whatever does.
+        "In each reply, think briefly, then give exactly one action in a fenced code block. You"
+        " will then see its result. For example:",
         fenced(example, language),
-        "You will then see its result. A block may hold one of these commands instead of code:",
-        "\n".join(f"{name} - {meaning}" for name, meaning, offered in commands if offered),
     ]
     return [Message("system", "\n\n".join(system)), Message("user", state.task.instructions)]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from codeturn.sessions.actions import COMMANDS, InvalidAction
+from codeturn.sessions.players.consoles import without_prompts
 from codeturn.tasks.environments import ENVIRONMENTS
 from codeturn.tasks.model import Language
 from codeturn.tasks.syntax import python
@@ -18,7 +19,7 @@ _BARE_COMMAND = re.compile(r"[`*]*:?(submit|check|give[- ]?up)[`*.;]*", re.IGNOR
 _TAGS = {
     "bash": {"bash", "sh", "shell", "zsh", "console"},
     "sql": {"sql", "sqlite", "sqlite3", "mysql"},
-    "python": {"python", "python3", "py"},
+    "python": {"python", "python3", "py", "pycon"},
 }
 _SENTENCE = re.compile(r"^[ \t*>-]*(?:\d+\. |[A-Z][\w']*[,:!.]?(?: |$))", re.MULTILINE)
 # Markdown, a tool call, a tag, or a copy of one of our own [remarks].
@@ -66,9 +67,8 @@ def extract_action(reply: str, language: Language, cut_off: bool = False) -> Ext
         lead_in = lines[block.lines.start].partition("```")[0]
         commentary = "\n".join([thinking, *before, lead_in, *after])
         more = any("```" in line or _COMMAND.match(line.strip("` ")) for line in after)
-        return Extracted(
-            _as_action(block.code), re.sub(r"\n{3,}", "\n\n", commentary).strip(), more
-        )
+        action = _as_action(without_prompts(block.code, language))
+        return Extracted(action, re.sub(r"\n{3,}", "\n\n", commentary).strip(), more)
     if cut_off:
         raise InvalidAction(CUT_OFF)
     text = "\n".join(lines).strip()
