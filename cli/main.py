@@ -57,3 +57,6 @@ def main() -> None:
     except CodeturnError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, BadInput) else 1)
+    except OSError as error:  # Such as a full disk under standard output.
+        complain(str(error))
+        sys.exit(1)

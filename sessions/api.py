@@ -3,6 +3,7 @@
 import contextlib
 import os
 
+from codeturn.errors import BadInput
 from codeturn.sandbox.choose import choose_backend
 from codeturn.sessions import opening
 from codeturn.sessions.engine import Session
@@ -33,6 +34,10 @@ def start(
     timeout: float | None = None,
 ) -> Session:
     """Start a logged session on `task`. Close it when done, best by using it in a `with` block."""
+    if not isinstance(task, str):
+        raise BadInput("Give the task's name, such as 'starter/bash-01'.")
+    if not (isinstance(player, str) and player.strip() and player.isprintable()):
+        raise BadInput(f"The player must be a string of printable characters, not {player!r}.")
     found = suites.find_task(task)
     chosen = make_rules(rules, max_turns=max_turns, timeout=timeout)
     with contextlib.ExitStack() as on_failure:

@@ -67,6 +67,8 @@ class Session:
 
     def step(self, text: str, actor: Actor | None = None, proposed: str | None = None) -> Outcome:
         """Take one action. An invalid one costs a turn, and its outcome says what was wrong."""
+        if not isinstance(text, str):
+            raise BadInput(f"An action is a string, not {type(text).__name__}.")
         return self._act(scrub(text), actor or self.actor, proposed, None)
 
     def forfeit(self, problem: str) -> Outcome:
@@ -137,7 +139,7 @@ class Session:
         if self.done:
             raise BadInput(f"This session is over ({self.state.status}).")
         if self.state.paused:
-            raise BadInput("This session is paused.")
+            raise BadInput(f"This session is {'closed' if self._stage.closed else 'paused'}.")
         self.settle()
         self.enforce_time_limit()
         if not self.done:

@@ -38,7 +38,7 @@ class Task(TaskView, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tests: str = ""
     """unittest cases. They run in one module with the solution."""
     test_timeout: Annotated[float, msgspec.Meta(gt=0)] = 20.0
-    scratch: tuple[str, ...] = ("/tmp", "/var/tmp")
+    scratch: tuple[str, ...] = ("/tmp", "/var/tmp", "/root")
     """Folders where a Bash player's extra files do not count against them."""
     limits: Limits = Limits()
 

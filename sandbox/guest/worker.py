@@ -47,6 +47,7 @@ class Worker(Runner):
             _line_buffered(1),
             _line_buffered(2),
         )
+        vars(sys).update(zip(("__stdin__", "__stdout__", "__stderr__"), streams, strict=True))
         service = importlib.import_module(f"{__package__}.{self._service}").Service()
         pid = os.getpid()
         reply: Message = {"exit_code": 0}

@@ -53,6 +53,9 @@ class Completion(NamedTuple):
     usage: Usage
 
 
+_cannot_stream: set[Model] = set()
+
+
 @functools.cache
 def _litellm() -> Any:
     """Importing takes seconds. By default it would also fetch prices and load `.env` files."""
@@ -100,7 +103,7 @@ def ask(
     cancel: threading.Event | None = None,
 ) -> Completion:
     cancel = cancel or threading.Event()
-    attempt = functools.partial(_stream, model, messages, on_text or (lambda _: None), cancel)
+    attempt = functools.partial(_complete, model, messages, on_text or (lambda _: None), cancel)
     for delay in RETRY_DELAYS:
         try:
             return _abandonable(attempt, cancel)
@@ -131,33 +134,52 @@ def _abandonable(work: Callable[[], Completion], cancel: threading.Event) -> Com
     return ended[0]
 
 
-def _stream(
+def _complete(
     model: Model, messages: Sequence[Message], on_text: OnText, cancel: threading.Event
 ) -> Completion:
-    arguments = route(model)
-    text = reasoning = ""
-    usage = None
+    arguments = route(model) | {
+        "messages": msgspec.to_builtins(list(messages)),
+        "temperature": model.temperature,
+        "max_tokens": model.max_tokens,
+        "timeout": _SILENCE,
+        "max_retries": 0,
+    }
     try:
-        stream = _litellm().completion(
-            **arguments,
-            messages=msgspec.to_builtins(list(messages)),
-            temperature=model.temperature,
-            max_tokens=model.max_tokens,
-            stream=True,
-            stream_options={"include_usage": True},
-            timeout=_SILENCE,
-            max_retries=0,
-        )
-        for chunk in stream:
-            if cancel.is_set():
-                break
-            usage = getattr(chunk, "usage", None) or usage
-            for choice in chunk.choices[:1]:
-                text += choice.delta.content or ""
-                reasoning += getattr(choice.delta, "reasoning_content", None) or ""
-                on_text(scrub(f"{reasoning}\n\n{text}".strip()))
+        if model not in _cannot_stream:
+            streamed = _stream(arguments, on_text, cancel)
+            if streamed.text or streamed.reasoning or streamed.finish_reason or cancel.is_set():
+                return streamed
+        # What came was no stream, so it says nothing about the model.
+        whole = _whole(arguments)
     except Exception as error:
         raise translate(error, model.name, model.address) from error
+    _cannot_stream.add(model)
+    return whole
+
+
+def _whole(arguments: dict[str, Any]) -> Completion:
+    response = _litellm().completion(**arguments)
+    choice, usage = response.choices[0], getattr(response, "usage", None)
+    return Completion(
+        scrub(choice.message.content or ""),
+        scrub(getattr(choice.message, "reasoning_content", None) or ""),
+        choice.finish_reason,
+        _priced(arguments["model"], usage) if usage and usage.prompt_tokens else Usage(),
+    )
+
+
+def _stream(arguments: dict[str, Any], on_text: OnText, cancel: threading.Event) -> Completion:
+    text = reasoning = ""
+    usage = None
+    stream = _litellm().completion(**arguments, stream=True, stream_options={"include_usage": True})
+    for chunk in stream:
+        if cancel.is_set():
+            break
+        usage = getattr(chunk, "usage", None) or usage
+        for choice in chunk.choices[:1]:
+            text += choice.delta.content or ""
+            reasoning += getattr(choice.delta, "reasoning_content", None) or ""
+            on_text(scrub(f"{reasoning}\n\n{text}".strip()))
     # litellm fills in a finish reason and token counts that the server never sent.
     reason = stream.received_finish_reason or stream.intermittent_finish_reason
     counted = any(getattr(chunk, "usage", None) for chunk in stream.chunks)

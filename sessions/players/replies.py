@@ -16,6 +16,8 @@ _OPENING = re.compile(r"(?:(?P<before>[^`]*[^`\s])\s*|\s*)(?P<fence>`{3,})\s*(?P
 _ONE_LINE = re.compile(r"[^`]*```(?:(?:bash|sh|sql|python) +)?(?P<code>[^`].*?)```[^`]*")
 _COMMAND = re.compile(rf"(?:{'|'.join(COMMANDS)})\b")
 _BARE_COMMAND = re.compile(r"[`*]*:?(submit|check|give[- ]?up)[`*.;]*", re.IGNORECASE)
+_CLOSING = re.compile(r"(?:\n\s*:(?:check|submit)[ \t]*)+\s*\Z")
+_TILDES = re.compile(r"^~~~(?=\w*[ \t]*$)", re.MULTILINE)
 _TAGS = {
     "bash": {"bash", "sh", "shell", "zsh", "console"},
     "sql": {"sql", "sqlite", "sqlite3", "mysql"},
@@ -55,19 +57,15 @@ class _Block(NamedTuple):
 def extract_action(reply: str, language: Language, cut_off: bool = False) -> Extracted:
     """Raises InvalidAction with a message for the model."""
     thinking = "".join(found[0] for found in _THINKING.finditer(reply))
-    lines = reply[len(thinking) :].replace("\r\n", "\n").split("\n")
-    # A block in another language is an illustration, such as the output that the model expects.
-    blocks = (
-        block
-        for block in _blocks(lines, language)
-        if not block.tag or block.tag in _TAGS[language] or _COMMAND.match(block.code.lstrip())
-    )
-    if block := next(blocks, None):
+    spoken = reply[len(thinking) :].replace("\r\n", "\n")
+    lines = (spoken if "```" in spoken else _TILDES.sub("```", spoken)).split("\n")
+    if block := _chosen(_blocks(lines, language), language):
         before, after = lines[: block.lines.start], lines[block.lines.stop :]
         lead_in = lines[block.lines.start].partition("```")[0]
         commentary = "\n".join([thinking, *before, lead_in, *after])
         more = any("```" in line or _COMMAND.match(line.strip("` ")) for line in after)
-        action = _as_action(without_prompts(block.code, language))
+        code = _first_action(block.code, language)
+        action, more = _as_action(without_prompts(code, language)), more or code != block.code
         return Extracted(action, re.sub(r"\n{3,}", "\n\n", commentary).strip(), more)
     if cut_off:
         raise InvalidAction(CUT_OFF)
@@ -78,6 +76,32 @@ def extract_action(reply: str, language: Language, cut_off: bool = False) -> Ext
     if "```" not in text and _BARE_COMMAND.fullmatch(last_line.strip()):
         return Extracted(_as_action(last_line.strip()), (thinking + commentary).strip())
     raise InvalidAction(NO_ACTION)
+
+
+def _chosen(blocks: Iterator[_Block], language: Language) -> _Block | None:
+    """A block in another language is an illustration, and so is a bare one before one in ours."""
+    bare = None
+    try:
+        for block in blocks:
+            if _COMMAND.match(block.code.lstrip()):
+                return bare or block
+            if block.tag in _TAGS[language]:
+                return block
+            if not block.tag:
+                bare = bare or block
+    except InvalidAction:
+        if bare is None:
+            raise
+    return bare
+
+
+def _first_action(code: str, language: Language) -> str:
+    """Code without a `:check` or `:submit` that follows it in the same block."""
+    first = _CLOSING.sub("", code)
+    if first.lstrip().startswith(":edit"):
+        return code
+    complete = ENVIRONMENTS[language].is_complete(first.removeprefix(":solution"))
+    return first if complete and first.strip() else code
 
 
 def _blocks(lines: list[str], language: Language) -> Iterator[_Block]:

@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 import platformdirs
@@ -23,7 +23,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sandbox: Literal["auto", "local", "docker"] = "auto"
     base_image: str = "debian:bookworm-slim"
     build_network: str | None = None
-    player: str = "anonymous"
+    player: Annotated[str, msgspec.Meta(pattern=r"\S")] = "anonymous"
     theme: str = "dark"
     keys: dict[str, str] = {}
 

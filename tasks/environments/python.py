@@ -14,6 +14,7 @@ from codeturn.tasks.model import Task
 from codeturn.tasks.outcome import Answer, Outcome, Score
 from codeturn.tasks.syntax.definitions import Definitions
 from codeturn.tasks.syntax.python import is_complete
+from codeturn.tasks.syntax.statements import free_names
 
 SOLUTION = "solution.py"
 _NOT_ADDED = "The solution was edited by hand, so this definition is not added to it."
@@ -30,7 +31,7 @@ class PythonEnvironment(Environment):
 
     def __init__(self, task: Task, backend: Backend) -> None:
         super().__init__(task, backend)
-        self._definitions = Definitions()
+        self._definitions = Definitions(free_names(task.tests))
         self._solution = ""
         self._edited = False
         self._known_sound = False

@@ -39,8 +39,8 @@ def test_a_program_cannot_pass_for_the_person_whose_session_it_resumes(log, any_
 
 
 def test_bad_input_raises_and_logs_nothing():
-    for task, options in (("starter/none", {}), ("starter/sql-01", {"sandbox": "none"})):
-        with pytest.raises(codeturn.BadInput, match="There is no"):
-            codeturn.start(task, **options)
+    for wrong in ({"task": "starter/none"}, {"task": 1}, {"sandbox": "none"}, {"player": 7}):
+        with pytest.raises(codeturn.BadInput, match=next(iter(wrong))):
+            codeturn.start(**{"task": "starter/sql-01"} | wrong)
     assert codeturn.list_sessions() == []
     assert not any(hasattr(task, "reference") for task in codeturn.list_tasks("starter"))

@@ -16,6 +16,11 @@ def test_the_interpreter_keeps_names_and_shows_the_last_expression(sandbox):
     assert (run.output, [change.path for change in run.files]) == ("7\n", ["/work/new.py"])
 
 
+def test_output_is_not_held_back_once_standard_output_is_restored(sandbox):
+    sandbox.python("import sys, io; sys.stdout = io.StringIO(); sys.stdout = sys.__stdout__", 20)
+    assert sandbox.python("print('a', end='')", 20).output == "a"
+
+
 def test_tracebacks_show_only_the_players_code(sandbox):
     sandbox.python("def f():\n    return 1 / 0", 20, filename="<turn 1>")
     run = sandbox.python("y = 1\nf()", 20, filename="<turn 2>")

@@ -1,5 +1,7 @@
 """The model player, through real litellm, against a server on the loopback."""
 
+import json
+
 import pytest
 
 from codeturn.sessions import opening
@@ -9,7 +11,7 @@ from codeturn.sessions.players.provider import Model, route
 from codeturn.sessions.players.provider_errors import Unusable
 from codeturn.sessions.rules import make_rules
 from codeturn.studies.batch import run_batch
-from support.model_server import Failure, Reply, block, closed_port
+from support.model_server import Failure, Page, Reply, block, closed_port
 from support.playing import bash_task, begin
 
 SOLVE = (block("cat a.txt"), block(":submit"))
@@ -90,6 +92,21 @@ def test_a_provider_that_stays_down_gives_no_score_and_a_repeat_goes_on(run, ser
     server.says(SOLVE[1])
     state = run()
     assert (state.id, state.solved, len(state.turns)) == (failed.id, True, 1)
+
+
+def test_a_page_that_is_no_reply_is_an_error_and_not_a_wrong_answer(run, server):
+    server.says(*[Page("<html>hi</html>", "text/html")] * 6)
+    state = run()
+    assert (state.status, state.solved, state.turns) == ("error", None, ())
+
+
+def test_a_server_that_cannot_stream_is_asked_for_whole_replies(run, server):
+    for text in (SOLVE[0], *SOLVE):
+        choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+        server.says(Page(json.dumps({"object": "chat.completion", "choices": [choice]})))
+    state = run(server.model("unstreamed"))
+    assert (state.solved, state.usage) == (True, Usage(None, None, None))
+    assert [bool(request.get("stream")) for request in server.requests] == [True, False, False]
 
 
 def test_a_full_context_drops_the_oldest_turns_and_records_it(run, server):

@@ -31,7 +31,7 @@ session.step("sleep 2; echo twice >> f")
     with opening.resume(log, backend, summary.id) as session:
         session.watch(lambda state: readings.append(state.active))
         assert session.step("echo $X $PWD $(<f)").output == "kept /tmp once twice\n"
-    assert readings[0] >= summary.active >= 0.3
+    assert readings[0] - 2 >= summary.active >= 0.3
     assert (len(session.state.turns), session.state.differing_turns) == (3, ())
 
 

@@ -27,6 +27,14 @@ class Failure:
     message: str
 
 
+@dataclass
+class Page:
+    """A success that is no stream."""
+
+    body: str
+    kind: str = "application/json"
+
+
 def block(code, words="Next:"):
     return f"{words}\n```\n{code}\n```"
 
@@ -69,13 +77,14 @@ class _Handler(BaseHTTPRequestHandler):
         server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         server.keys.append(self.headers["Authorization"])
         reply = server.replies.pop(0) if server.replies else Failure(400, "no reply is left")
-        failed = isinstance(reply, Failure)
-        self.send_response(reply.status if failed else 200)
-        self.send_header("Content-Type", "application/json" if failed else "text/event-stream")
+        self.send_response(getattr(reply, "status", 200))
+        if isinstance(reply, Failure):
+            reply = Page(json.dumps({"error": {"message": reply.message}}))
+        self.send_header("Content-Type", getattr(reply, "kind", "text/event-stream"))
         self.end_headers()
         with contextlib.suppress(ConnectionError):
-            if failed:
-                self.wfile.write(json.dumps({"error": {"message": reply.message}}).encode())
+            if isinstance(reply, Page):
+                self.wfile.write(reply.body.encode())
             else:
                 self._stream(reply)
 

@@ -25,7 +25,7 @@ def parts(log, any_backend):
         (["cat a.txt", "ls"], "pass", "fail"),
         (["cat a.txt", "ls", ":submit 1"], "pass", "pass"),
         (["cat a.txt", ":view a.txt", ":nonsense", ":check"], "pass", "pass"),
-        (["cat a.txt | tee /tmp/scratch"], "pass", "pass"),
+        (["cat a.txt | tee /tmp/scratch ~/.notes"], "pass", "pass"),
         (["cat a.txt | tee copy"], "fail", "pass"),
         (["cp a.txt b; cat b; rm b; touch a.txt"], "pass", "pass"),
         (["cat a.txt; rm a.txt"], "fail", "pass"),

@@ -2,6 +2,7 @@ import pytest
 
 from codeturn.tasks.environments import ENVIRONMENTS
 from codeturn.tasks.syntax.definitions import Definitions
+from support.playing import play, python_task
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,11 @@ def test_code_that_goes_on_is_told_from_code_that_has_ended(language, start, end
         (["def f(): return N", "N = 1", "N = 2"], ["def f(): return N", "N = 2"]),
         (["A = 1", "B = A", "A = 5", "f = lambda: B"], ["A = 1", "B = A", "f = lambda: B"]),
         (["T = {}", "T[1] = 2", "def f(): return T"], ["T = {}", "T[1] = 2", "def f(): return T"]),
+        (["def f(): 1", "def g(): 2", "f = g"], ["def g(): 2", "f = g"]),
+        (["def f(): 1", "del f"], ["def f(): 1", "del f"]),
+        (["z = open('a')", "def g(): z", "def f(): 1"], ["def g(): z", "def f(): 1"]),
+        (["import mine", "import used", "def f(): used"], ["import used", "def f(): used"]),
+        (["C = {}", "def f(): C[1] = 2", "f()"], ["C = {}", "def f(): C[1] = 2"]),
         (["x = 1", "def f(x): return x"], ["def f(x): return x"]),
         (["@staticmethod\ndef f(): pass"], ["@staticmethod", "def f(): pass"]),
         (["if __name__ == '__main__':\n    import sys"], []),
@@ -48,13 +54,30 @@ def test_code_that_goes_on_is_told_from_code_that_has_ended(language, start, end
     ],
 )
 def test_a_solution_keeps_definitions_and_the_values_that_they_need(turns, kept):
-    definitions = Definitions()
+    definitions = Definitions({"f"})
     for code in turns:
         definitions.add(code, lines_run=99)
     assert list(filter(None, definitions.source.splitlines())) == kept
 
 
+@pytest.mark.parametrize(
+    "turns",
+    [
+        ["def init():\n    global M\n    M = 7", "init()", "def f(): return M"],
+        ["R = []", "def fill(r): r.append(7)", "fill(R)", "def f(): return sum(R)"],
+        ["A = 7", "def g(): return A", "B = g()", "A = 2", "def f(): return B"],
+        ["N = 7", "R = []", "@R.append\ndef g(): return N", "def f(): return R[0]()"],
+        ["from functools import partial", "def f(): pass", "f = partial(abs, -7)"],
+        ["import math", "N = math.isqrt(49)", "import math", "def f(): return N"],
+    ],
+)
+def test_set_up_that_the_answer_needs_is_kept(log, any_backend, turns):
+    tests = "import unittest\nclass T(unittest.TestCase):\n    def test(self): assert f() == 7"
+    task = python_task("def f(): return 7", tests=tests)
+    assert play(log, any_backend, task, turns).solved is True
+
+
 def test_statements_after_an_error_are_not_kept():
-    definitions = Definitions()
+    definitions = Definitions({"f"})
     definitions.add("import re\nimport absent\ndef f(): pass", lines_run=1)
     assert definitions.source == "import re\n"
