@@ -112,9 +112,9 @@ class Session:
     def completions(self, prefix: str) -> list[str]:
         return self._surviving(lambda: self._stage.environment.completions(prefix))
 
-    def save_draft(self, text: str) -> None:
-        """Keep unsent text and the clock's reading, so that a crash loses neither."""
-        self._recorder.save_draft(scrub(text))
+    def save_draft(self, text: str, file: str) -> None:
+        """Keep unsent text, an open file and the clock's reading, so that a crash loses none."""
+        self._recorder.save_draft(scrub(text), scrub(file))
 
     def abort(self) -> None:
         """End the sandbox now. A turn that was running is run again when the session resumes."""
@@ -133,6 +133,9 @@ class Session:
         if not self._stage.ready:
             self._restore(progress)
         if self.state.turns and self.state.turns[-1].outcome is None:
+            if progress:
+                count = len(self.state.turns)
+                progress(count - 1, count, f"Running turn {count}, which was cut off")
             self._finish_turn(self.state.turns[-1].parsed, "There was no valid action.")
 
     def _act(self, text: str, actor: Actor, proposed: str | None, problem: str | None) -> Outcome:

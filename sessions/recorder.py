@@ -11,7 +11,7 @@ from codeturn.sessions.events import Event, Paused
 from codeturn.sessions.state import State, apply
 from codeturn.sessions.store.claims import Claim
 from codeturn.sessions.store.connection import LogError
-from codeturn.sessions.store.log import Log
+from codeturn.sessions.store.log import Draft, Log
 
 
 class Recorder:
@@ -46,9 +46,9 @@ class Recorder:
         for listener in self.listeners:
             listener(state)
 
-    def save_draft(self, text: str) -> None:
+    def save_draft(self, text: str, file: str) -> None:
         if self._claim.held and self.state.status == "open":
-            self._log.save_draft(self.state.id, text, self.clock.elapsed)
+            self._log.save_draft(self.state.id, Draft(text, file, self.clock.elapsed))
 
     def close(self) -> None:
         if not self._claim.held:

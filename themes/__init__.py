@@ -1,5 +1,6 @@
 """Colour themes: the TOML files beside this one, and the user's own in CODETURN_HOME/themes."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -43,7 +44,7 @@ def load_themes() -> tuple[dict[str, Theme], list[str]]:
             try:
                 themes[path.stem] = _theme(path.stem, read_toml(path, ThemeFile))
             except BadInput as error:
-                problems.append(str(error))
+                problems.append(re.sub(r"`str` matching regex '.*'", '"#rrggbb"', str(error)))
     return themes, problems
 
 

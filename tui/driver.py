@@ -37,13 +37,14 @@ class Driver:
 
         return await self.call(work)
 
-    def close(self, draft: str = "") -> None:
+    def close(self, draft: tuple[str, str] | None = None) -> None:
         """Returns at once. The draft is saved, the sandbox ended, and the session left."""
 
         def finish() -> None:
             if self.session:
                 with contextlib.suppress(CodeturnError):
-                    self.session.save_draft(draft)
+                    if draft:
+                        self.session.save_draft(*draft)
                 self.session.abort()
             self._jobs.put(None)
 

@@ -60,7 +60,8 @@ KEYS = {name: key for group in GROUPS.values() for name, key in group.items()}
 
 _NAMED = {key.value for key in Keys} | {"slash", "question_mark"}
 _CHORD = re.compile(r"((ctrl|alt|shift|super)\+)*[a-z0-9]")
-_TYPED = re.compile(r".|space|slash|question_mark|enter|tab|backspace")
+# Terminals send ctrl+h, ctrl+i and ctrl+m as Backspace, Tab and Enter.
+_TYPED = re.compile(r".|space|slash|question_mark|enter|tab|backspace|ctrl\+[him]")
 
 
 def bind(

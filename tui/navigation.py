@@ -93,5 +93,5 @@ class Navigation:
 def _about(state: State) -> str:
     return (
         f"{state.task.name} was left after {display.counted(len(state.turns), 'turn')}. Resuming"
-        f" runs them again to restore the sandbox, and goes on under that session's rules."
+        " restores its sandbox, clock and unsent text, and goes on under that session's rules."
     )

@@ -33,6 +33,7 @@ FROM sessions WHERE id IN (SELECT value FROM json_each(?)) ORDER BY started_at D
 
 class Draft(NamedTuple):
     text: str = ""
+    file: str = ""
     active: float = 0.0
 
 
@@ -84,12 +85,12 @@ class Log:
             if state.status in ("submitted", "gave-up"):
                 db.execute("DELETE FROM drafts WHERE session = ?", (state.id,))
 
-    def save_draft(self, session_id: str, text: str, active: float) -> None:
+    def save_draft(self, session_id: str, draft: Draft) -> None:
         with self._connection.writing(flush=True) as db:
-            db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?)", (session_id, text, active))
+            db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?, ?)", (session_id, *draft))
 
     def draft(self, session_id: str) -> Draft:
-        rows = self._rows("SELECT text, active FROM drafts WHERE session = ?", session_id)
+        rows = self._rows("SELECT text, file, active FROM drafts WHERE session = ?", session_id)
         return Draft(*rows[0]) if rows else Draft()
 
     def resolve(self, prefix: str) -> str:

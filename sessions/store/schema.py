@@ -68,6 +68,7 @@ CREATE INDEX scores_by_session ON scores (session);
 CREATE TABLE drafts (
     session TEXT PRIMARY KEY REFERENCES sessions (id),
     text TEXT NOT NULL,
+    file TEXT NOT NULL,
     active REAL NOT NULL
 );
 CREATE VIEW turns AS

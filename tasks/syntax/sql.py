@@ -17,6 +17,10 @@ def is_complete(code: str) -> bool:
     return not re.search(r"""['"`]|/\*""", rest) and rest.count("(") <= rest.count(")")
 
 
+def ends_a_statement(code: str) -> bool:
+    return _CLOSED.sub(lambda found: "" if found[0][0] in "-/" else "x", code).rstrip()[-1:] == ";"
+
+
 def table_behind(alias: str, code: str) -> str:
     """The table that `code` calls `alias`, or else `alias` itself."""
     pattern = rf"(?:\bFROM\s|\bJOIN\s|\bUPDATE\s|,)\s*(\w+)\s+(?:AS\s+)?{re.escape(alias)}\b(?!\.)"

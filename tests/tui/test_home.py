@@ -26,6 +26,14 @@ async def test_search_narrows_the_tasks_and_escape_clears_it(open_app):
         await user.sees("3 tasks")
 
 
+async def test_enter_does_not_overtake_the_arrow_before_it(open_app):
+    async with open_app() as user:
+        await user.sees("Print a.txt.")
+        await user.type("\x1b[B\n")
+        await user.sees("turn 0/30")
+        assert user.state.task.language == "sql"
+
+
 async def test_progress_is_the_players_own(open_app, log, any_backend):
     async with open_app(name="script") as user:
         play(log, any_backend, suites.find_task("test/bash"), ["cat a.txt"])
@@ -80,6 +88,7 @@ async def test_keys_can_be_rebound(open_app, home):
         ({"run": "control-r"}, "'control-r' is not a key"),
         ({"run": "f2"}, "'f2' is the key of both run and check"),
         ({"quit": "q"}, "needed for typing"),
+        ({"check": "ctrl+m"}, "needed for typing"),
     ],
 )
 def test_keys_that_cannot_work_are_refused(chosen, problem):
@@ -133,7 +142,7 @@ async def test_a_user_can_add_a_theme_and_a_broken_one_is_named(open_app, home):
         assert set(user.app.available_themes) == {"dark", "light", "high-contrast", "mine"}
         [warning] = user.app._notifications
         assert "bad.toml" in warning.message
-        assert "panel" in warning.message
+        assert 'Expected "#rrggbb" - at `$.panel`' in warning.message
 
 
 @pytest.mark.parametrize(("name", "least"), [("dark", 4.5), ("light", 4.5), ("high-contrast", 7)])

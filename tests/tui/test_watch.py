@@ -48,6 +48,16 @@ async def test_an_edited_action_is_the_persons_and_the_model_is_told(open_app, s
     assert "changed before it ran" in server.requests[1]["messages"][-1]["content"]
 
 
+async def test_an_action_that_the_person_deletes_does_not_run(open_app, server):
+    server.says(block("rm a.txt"), ":submit")
+    async with open_app("bash", model=server.model(), stepping=True) as user:
+        await user.sees("The model's next action")
+        await user.press("ctrl+u", "ctrl+j")
+        await user.until(lambda: user.editor.text == ":submit")
+        [turn] = user.state.turns
+        assert (turn.outcome.invalid, turn.proposed, user.state.mixed) == (True, "rm a.txt", True)
+
+
 async def test_a_provider_error_or_an_interrupt_pauses_the_model_and_loses_nothing(
     open_app, server
 ):

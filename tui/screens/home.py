@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from textual import getters, on, work
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher, DataTable, Footer, Tab, Tabs
 
@@ -25,9 +24,6 @@ class HomeScreen(Screen[None]):
     DEFAULT_CSS = "HomeScreen ContentSwitcher { height: 1fr; }"
     AUTO_FOCUS = "TaskBrowser DataTable"
     BINDINGS = [
-        Binding(
-            "enter", "open", "Open", priority=True, tooltip="Play the task, or replay the session"
-        ),
         bind("search"),
         bind("switch"),
         bind("resume"),
@@ -70,16 +66,11 @@ class HomeScreen(Screen[None]):
         return self.query_one(TaskBrowser) if on_tasks else self.query_one(SessionBrowser)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "open":
-            return isinstance(self.focused, DataTable)
         if action == "resume":
             browser = self._browser
             session = browser.current if isinstance(browser, SessionBrowser) else None
             return bool(session and session.solved is None and session.player == self.app.person)
         return True
-
-    def action_open(self) -> None:
-        self._browser.open_current()
 
     def action_search(self) -> None:
         self._browser.listing.search.focus()

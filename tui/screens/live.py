@@ -14,6 +14,7 @@ from codeturn.errors import CodeturnError
 from codeturn.sandbox.protocol import Progress
 from codeturn.sessions import display
 from codeturn.sessions.engine import Session
+from codeturn.sessions.store.log import Draft
 from codeturn.tasks.model import TaskView
 from codeturn.tui.driver import Driver
 from codeturn.tui.keys import bind
@@ -83,17 +84,17 @@ class LiveScreen(SessionScreen):
         self.leaving()
 
     def leaving(self) -> None:
-        self.driver.close(self.draft())
+        self.driver.close(self.draft() if self.state else None)
 
-    async def opened(self) -> None:
+    async def opened(self, draft: Draft) -> None:
         """The session is ready."""
 
     def entered(self, text: str) -> None:
         """The person sent what was in the editor."""
 
-    def draft(self) -> str:
-        """Unsent text, to be kept."""
-        return ""
+    def draft(self) -> tuple[str, str]:
+        """What is to be kept: unsent text, and the action that would save the open file."""
+        return "", ""
 
     def extra_blocks(self) -> list[Block]:
         return []
@@ -177,6 +178,8 @@ class LiveScreen(SessionScreen):
             self.transcript.show([notice("Starting the sandbox…", "muted")])
             try:
                 session = await self.driver.open(lambda: self._opener(report))
+                # Read before there is a state, because from then on the draft is saved over.
+                kept = await self.driver.call(lambda: self.app.launch.log.draft(session.state.id))
             except CodeturnError as error:
                 self.app.could_not_open(error)
                 self.app.go_back()
@@ -190,7 +193,7 @@ class LiveScreen(SessionScreen):
             for caution in display.cautions(session.state):
                 self.notify(caution, severity="warning", timeout=15)
             self.redraw()
-        await self.opened()
+        await self.opened(kept)
 
     def _show_progress(self, done: int, total: int, doing: str) -> None:
         if self.state is None:
@@ -206,5 +209,5 @@ class LiveScreen(SessionScreen):
         self._saving = True
         # The next action meets the same fault, and says so.
         with contextlib.suppress(CodeturnError):
-            await asyncio.to_thread(self.session.save_draft, self.draft())
+            await asyncio.to_thread(self.session.save_draft, *self.draft())
         self._saving = False

@@ -4,19 +4,21 @@ import asyncio
 import contextlib
 
 from textual import work
+from textual.screen import ModalScreen
 
 from codeturn.errors import CodeturnError
 from codeturn.sandbox.records import FileText
-from codeturn.sessions import referee
 from codeturn.sessions.actions import Action, InvalidAction, parse_action
+from codeturn.sessions.store.log import Draft
 from codeturn.tasks.environments import ENVIRONMENTS
 from codeturn.tasks.environments.python import SOLUTION
 from codeturn.tasks.model import TaskView
 from codeturn.tui.keys import bind
 from codeturn.tui.render.lines import Block
 from codeturn.tui.render.transcript import notice
+from codeturn.tui.screens.acting import NO_TURNS, ActingScreen
 from codeturn.tui.screens.dialogs import Ask, AskPath, Curtain
-from codeturn.tui.screens.live import LiveScreen, Opener
+from codeturn.tui.screens.live import Opener
 from codeturn.tui.screens.submit import SubmitDialog
 from codeturn.tui.widgets.file_editor import FileEditor, can_edit
 
@@ -25,11 +27,12 @@ _HINTS = {
     "sql": "Type a query ending in ; and press Enter. Tab completes names.",
     "python": "Type Python. Enter runs it; a blank line ends a block.",
 }
-_ACTIVITIES = {"check": "checking…", "submit": "grading…", "give-up": "ending…"}
-_NO_TURNS = "No turns are left. Submit your answer, or give up."
+_LAST_CALL = 30
+_SEND_IT = "Time is nearly up. Only what you have run or saved is graded."
+_UNSENT = "Time ran out. The text in the editor was not graded, and is kept in the log as a draft."
 
 
-class PlayScreen(LiveScreen):
+class PlayScreen(ActingScreen):
     BINDINGS = [
         *(bind(name) for name in ("run", "check", "submit", "solution", "open_file", "pause")),
         bind("give_up"),
@@ -41,42 +44,48 @@ class PlayScreen(LiveScreen):
         super().__init__(task, opener, _HINTS[task.language])
         self._environment = ENVIRONMENTS[task.language]
         self._file: FileEditor | None = None
+        self._warned = self._left_unsent = False
 
-    async def opened(self) -> None:
+    async def opened(self, draft: Draft) -> None:
         state = self.session.state
         ran = [action.body for t in state.turns if (action := t.parsed) and action.kind == "run"]
         self.prompt.history[:0] = [code.rstrip() for code in ran]
-        draft = (await asyncio.to_thread(self.app.launch.log.draft, state.id)).text
-        with contextlib.suppress(InvalidAction):
-            if (action := parse_action(draft)).kind == "edit":
-                self._edit(action.path, action.body)
-                return
-        self._put_back(draft)
+        self._put_back(draft.text)
+        if draft.file:
+            edit = parse_action(draft.file)
+            self._edit(edit.path, edit.body)
 
-    def draft(self) -> str:
-        return (
-            self._file.action.text
-            if self._file and self._file.modified
-            else self.prompt.editor.text
-        )
+    def draft(self) -> tuple[str, str]:
+        unsent = "\n".join(filter(None, [*self.waiting, self.prompt.editor.text]))
+        return unsent, self._file.action.text if self._file else ""
 
     def extra_blocks(self) -> list[Block]:
-        out_of_turns = self.state and self.is_open and not self.state.turns_left
-        return [notice(_NO_TURNS, "warning")] if out_of_turns else []
+        return super().extra_blocks() + [notice(_UNSENT, "warning")] * self._left_unsent
 
     def redraw(self) -> None:
         super().redraw()
         if self.state:
             self.prompt.display = self.is_open and not self._file
             self.transcript.display = not self._file
+            if not self.state.turns_left:
+                self.prompt.editor.placeholder = NO_TURNS
             if not self.is_open:
                 self._close_file()
                 self.transcript.focus()
 
     def tick(self) -> None:
         super().tick()
-        if self.is_open and self.session.time_left <= 0 and not self.turn_lock.locked():
+        if not self.is_open or self.session.time_left > _LAST_CALL:
+            return
+        if self.session.time_left <= 0 and not self.turn_lock.locked():
             self._time_is_up()
+        elif self._has_unsent and not self._warned:
+            self._warned = True
+            self.notify(_SEND_IT, severity="warning", timeout=10)
+
+    @property
+    def _has_unsent(self) -> bool:
+        return bool(self.prompt.editor.text.strip() or (self._file and self._file.modified))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         state, running = self.state, self.activity == "running…"
@@ -100,7 +109,12 @@ class PlayScreen(LiveScreen):
             self.prompt.send()
 
     def action_check(self) -> None:
-        self._take(":check")
+        """A doubled key must not spend two checks. Typing `:check` always takes one."""
+        sent = [*(turn.action for turn in self.session.state.turns[-1:]), *self.waiting]
+        if sent[-1:] == [":check"] and not self.problem:
+            self.notify("Nothing has been run since the last check.")
+        else:
+            self.take(":check")
 
     def action_interrupt(self) -> None:
         self.session.interrupt(self.app.person)
@@ -119,13 +133,13 @@ class PlayScreen(LiveScreen):
             if not self.is_open:
                 return
         if action := await self.app.push_screen_wait(SubmitDialog(self.session.state)):
-            self._take(action.text)
+            self.take(action.text)
 
     @work
     async def action_give_up(self) -> None:
         question = Ask("Give up?", "The session ends, and counts as not solved.", "Give up", False)
         if await self.app.push_screen_wait(question):
-            self._take(":give-up")
+            self.take(":give-up")
 
     @work
     async def action_pause(self) -> None:
@@ -155,51 +169,33 @@ class PlayScreen(LiveScreen):
             if action.kind == "edit" and not action.body.strip():
                 self._edit(action.path)
                 return
-        self._take(text if text.startswith(":") else text.rstrip(), typed=True)
+        sent = text if text.startswith(":") else text.rstrip()
+        self.take(sent, lambda refused: self._put_back(sent if refused else ""))
 
     def action_save(self) -> None:
         """The editor makes way at once: a solution that is loading may need interrupting."""
         if file := self._file:
             self._show_file(None)
-            self._take(file.action.text, saved=file)
+            self.take(file.action.text, lambda refused: self._saved(file, refused))
 
-    @work
-    async def _take(self, text: str, typed: bool = False, saved: FileEditor | None = None) -> None:
-        """A person's slip costs no turn, and their text comes back if it could not be logged."""
-        async with self.turn_lock:
-            if not self.is_open:
-                return
-            before = self.session.state
-            try:
-                action = referee.allowed_action(before, text)
-                if action.takes_a_turn and not before.turns_left:
-                    raise InvalidAction(_NO_TURNS)
-            except InvalidAction as error:
-                self.notify(str(error), severity="warning")
-            else:
-                self.remove_class("zoomed")
-                self.transcript.follow()
-                activity = _ACTIVITIES.get(action.kind, "running…")
-                await self.attempt(activity, lambda: self._step(text))
-            refused = len(self.session.state.turns) == len(before.turns) and self.is_open
-            if saved and refused:
-                self._show_file(saved)
-                if self.problem:  # The transcript, which says why, is now hidden.
-                    self.notify(self.problem, severity="error", timeout=15)
-            elif saved:
-                saved.remove()
-            elif refused and typed:
-                self._put_back(text)
-
-    def _step(self, text: str) -> None:
-        self.session.unpause()  # In case the log refused the end of a pause.
-        self.session.step(text)
+    def _saved(self, file: FileEditor, refused: bool) -> None:
+        if not refused:
+            file.remove()
+            return
+        self._show_file(file)
+        if self.problem:  # The transcript, which says why, is now hidden.
+            self.notify(self.problem, severity="error", timeout=15)
 
     @work
     async def _time_is_up(self) -> None:
         async with self.turn_lock:
+            if not self.is_open:
+                return
+            draft, self._left_unsent = self.draft(), self._has_unsent
+            while isinstance(self.app.screen, ModalScreen):
+                self.app.pop_screen()
             with contextlib.suppress(CodeturnError):
-                await self.driver.call(lambda: self.session.save_draft(self.draft()))
+                await self.driver.call(lambda: self.session.save_draft(*draft))
             await self.attempt("grading…", self.session.enforce_time_limit)
 
     def _put_back(self, text: str) -> None:
@@ -234,7 +230,7 @@ class PlayScreen(LiveScreen):
         self._close_file()
         # Reading a file would cost a model a turn. The solution is always on show.
         if file.original and not (self._environment.has_solution and file.path == SOLUTION):
-            self._take(Action("view", path=file.path).text)
+            self.take(Action("view", path=file.path).text)
 
     def _close_file(self) -> None:
         if file := self._file:

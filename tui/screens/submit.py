@@ -15,6 +15,11 @@ from codeturn.tui.screens.dialogs import Dialog
 from codeturn.tui.widgets.pane import Pane
 
 
+class _Turns(OptionList):
+    # A click on a turn only previews it, so the list's own way of selecting is not used.
+    BINDINGS = [Binding("enter", "screen.submit", show=False)]
+
+
 class SubmitDialog(Dialog[Action]):
     DEFAULT_CSS = """
     SubmitDialog {
@@ -34,8 +39,8 @@ class SubmitDialog(Dialog[Action]):
         .buttons { margin-top: 0; }
     }
     """
-    # A click on a turn only previews it, so the list's own way of selecting is not used.
-    BINDINGS = [Binding("enter", "submit", priority=True, show=False)]
+    # With priority, Enter would overtake an arrow key that arrived just before it.
+    BINDINGS = [Binding("enter", "submit", show=False)]
 
     def __init__(self, state: State) -> None:
         super().__init__("Submit, and end the session?")
@@ -54,7 +59,7 @@ class SubmitDialog(Dialog[Action]):
             Content(one_line(f"Turn {turn.number}: {turn.action[:200]}")) for turn in self._turns
         )
         if self._turns:
-            choices = OptionList(*labels)
+            choices = _Turns(*labels)
             choices.border_title = "Take the answer from"
             yield choices
         pane = Pane("What will be submitted")
@@ -76,9 +81,6 @@ class SubmitDialog(Dialog[Action]):
 
     def action_submit(self) -> None:
         self.close(Action("submit", turn=self._named_turn))
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "submit" or not isinstance(self.focused, Button)
 
     @on(Button.Pressed)
     def _pressed(self, event: Button.Pressed) -> None:

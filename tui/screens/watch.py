@@ -8,6 +8,7 @@ import time
 
 from codeturn.sessions.players.model import ModelPlayer, Proposal, act
 from codeturn.sessions.players.provider_errors import Cancelled
+from codeturn.sessions.store.log import Draft
 from codeturn.tasks.model import TaskView
 from codeturn.tui.keys import bind
 from codeturn.tui.render.lines import Block
@@ -27,7 +28,7 @@ class WatchScreen(LiveScreen):
     ]
 
     def __init__(self, task: TaskView, opener: Opener, player: ModelPlayer, stepping: bool) -> None:
-        super().__init__(task, opener, "The reply held no action. Type one, or step past it.")
+        super().__init__(task, opener, "No action. Type one, or step to spend the turn on nothing.")
         self._player = player
         self._stepping = stepping
         self._waiting = False
@@ -45,7 +46,7 @@ class WatchScreen(LiveScreen):
         super().leaving()
         self._cancel.set()
 
-    async def opened(self) -> None:
+    async def opened(self, draft: Draft) -> None:
         while not self.session.done:
             self._cancel.clear()
             async with self.turn_lock:
@@ -126,7 +127,7 @@ class WatchScreen(LiveScreen):
 
     def _act(self, proposal: Proposal) -> None:
         self.session.unpause()
-        if self._chosen.strip() in ("", self._shown.strip()):
+        if self._chosen.strip() == self._shown.strip():
             act(self.session, proposal)
         else:
             self.session.step(self._chosen, self.app.person, proposed=proposal.action)

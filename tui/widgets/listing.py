@@ -10,6 +10,10 @@ from textual.containers import Vertical
 from textual.widgets import DataTable, Input
 
 
+class _Table(DataTable[Text]):
+    BINDINGS = [Binding("enter", "select_cursor", "Open", tooltip="Play or replay this")]
+
+
 class Listing(Vertical):
     DEFAULT_CSS = """
     Listing {
@@ -33,7 +37,7 @@ class Listing(Vertical):
         self.border_title = title
         self._heading = heading
         self.search = Input(placeholder=hint, compact=True)
-        self.table: DataTable[Text] = DataTable(cursor_type="row")
+        self.table = _Table(cursor_type="row")
 
     def compose(self) -> ComposeResult:
         yield self.search

@@ -14,7 +14,7 @@ from codeturn.sessions.actions import COMMANDS
 from codeturn.sessions.display import one_line
 from codeturn.tasks.environments import ENVIRONMENTS
 from codeturn.tasks.model import Language
-from codeturn.tasks.syntax.sql import table_behind
+from codeturn.tasks.syntax.sql import ends_a_statement, table_behind
 from codeturn.tui.keys import bind
 from codeturn.tui.widgets.code_area import CodeArea
 
@@ -38,7 +38,7 @@ def wants_to_run(text: str, language: Language) -> bool:
     if not last_line.strip() or language == "bash":
         return True
     if language == "sql":
-        return last_line.rstrip().endswith(";") or bool(_ONE_LINE_SQL.fullmatch(text))
+        return ends_a_statement(text) or bool(_ONE_LINE_SQL.fullmatch(text))
     return not last_line[0].isspace()
 
 

@@ -67,6 +67,6 @@ class SessionBrowser(Vertical):
         self.screen.refresh_bindings()
 
     @on(DataTable.RowSelected)
-    def open_current(self) -> None:
+    def _open(self) -> None:
         if self.current:
             self.post_message(self.Chosen(self.current))

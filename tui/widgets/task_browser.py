@@ -128,6 +128,6 @@ class TaskBrowser(Horizontal):
         self.listing.table.focus()
 
     @on(DataTable.RowSelected)
-    def open_current(self) -> None:
+    def _open(self) -> None:
         if name := self.listing.current:
             self.post_message(self.Chosen(self._tasks[name]))
