@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -13,12 +14,19 @@ settings.register_profile("repeatable", derandomize=True, deadline=None, databas
 settings.load_profile("repeatable")
 
 
+def pytest_terminal_summary(terminalreporter):
+    """Each reason for skipping, once."""
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in reasons.items():
+        terminalreporter.write_line(f"{reason} [{count} of the tests]", yellow=True)
+
+
 def _backend(name):
     """A back end that does not work here is skipped, except in CI, which must test both."""
     try:
         return choose_backend(name)
     except SandboxError as error:
-        problem = f"{name} tests cannot run: {str(error).splitlines()[-1].strip()}"
+        problem = f"this back end does not work here. {str(error).splitlines()[-1].strip()}"
     if os.environ.get("CI"):
         pytest.fail(problem)
     pytest.skip(problem)

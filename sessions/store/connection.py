@@ -111,7 +111,9 @@ def _uri(path: Path, options: str) -> str:
 
 
 def _connect(uri: str) -> sqlite3.Connection:
-    return sqlite3.connect(uri, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
+    return sqlite3.connect(
+        uri, timeout=_PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+    )
 
 
 def _has_pending_pages(path: Path) -> bool:

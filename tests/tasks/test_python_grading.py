@@ -18,7 +18,8 @@ def test_each_test_has_a_result_and_a_failure_shows_its_traceback(submit):
     state = submit("def double(x):\n    return x * x\n")
     results = state.scores["strict"].results
     assert statuses(results) == {"test_zero": "pass", "test_two": "pass", "test_five": "fail"}
-    assert "self.assertEqual(double(5), 10)\nAssertionError: 25 != 10" in results[2].message
+    assert "self.assertEqual(double(5), 10)" in results[2].message
+    assert results[2].message.endswith("AssertionError: 25 != 10\n")
     assert state.solved is False
 
 
