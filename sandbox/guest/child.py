@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import resource
 import signal
@@ -40,8 +41,8 @@ class Child:
     def __init__(self, body: Callable[[], None], limits: Message) -> None:
         self.exit_code: int | None = None
         self.inbox = Inbox()
-        self.request = os.memfd_create("action")
-        self.state = os.memfd_create("state")
+        self.request = _memory_file(b"action")
+        self.state = _memory_file(b"state")
         self.output, their_output = os.pipe()
         self.replies, their_replies = os.pipe()
         their_wake, self._wake = os.pipe()
@@ -113,6 +114,15 @@ class Child:
         self.kill()
         for descriptor in (self.request, self.state, self.output, self.replies, self._wake):
             os.close(descriptor)
+
+
+def _memory_file(name: bytes) -> int:
+    """Pythons built for an old C library, such as conda's, have no `os.memfd_create`."""
+    close_on_exec = 1
+    descriptor: int = processes.libc.memfd_create(name, close_on_exec)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 def _fork() -> int:

@@ -19,9 +19,9 @@ def test_many_processes_cannot_take_too_much_memory_together(open_sandbox):
 
 def test_files_without_a_name_count_as_memory(open_sandbox):
     code = """
-import os, time
+import ctypes, os, time
 for _ in range(40):
-    os.write(os.memfd_create("x"), b"x" * (8 << 20))
+    os.write(ctypes.CDLL(None).memfd_create(b"x", 0), b"x" * (8 << 20))
     time.sleep(0.01)
 time.sleep(20)
 """
