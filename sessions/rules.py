@@ -24,6 +24,10 @@ class Rules(Record, frozen=True, forbid_unknown_fields=True):
     max_checks: Annotated[int, msgspec.Meta(ge=0)]
     feedback: Feedback
 
+    @property
+    def allows_checks(self) -> bool:
+        return self.max_checks > 0 and self.feedback != "none"
+
 
 STANDARD = Rules(
     name="standard",

@@ -87,7 +87,7 @@ class State(Record, frozen=True):
 
     @property
     def checks_left(self) -> int:
-        return self.rules.max_checks - self.checks_used if self.rules.feedback != "none" else 0
+        return self.rules.max_checks - self.checks_used if self.rules.allows_checks else 0
 
     def after(self, count: int) -> "State":
         """The session as it stood after `count` turns."""

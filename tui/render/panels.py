@@ -48,8 +48,8 @@ def tests(state: State) -> Block:
         if turn.outcome and turn.outcome.score is not None:
             results = outcomes.results(turn.outcome.results)
             return _tests(f"Check at turn {turn.number}", turn.outcome.score, results)
-    allowed = state.rules.max_checks and state.rules.feedback != "none"
-    return tuple(lines.prose("No check yet." if allowed else "The rules allow no check.", "muted"))
+    why = "No check yet." if state.rules.allows_checks else "The rules allow no check."
+    return tuple(lines.prose(why, "muted"))
 
 
 def _tests(when: str, score: float, results: list[Line]) -> Block:

@@ -66,7 +66,7 @@ def _entry(keys: str, meaning: str) -> Line:
 def _rules_text(rules: Rules) -> str:
     total = f", within {rules.time_limit:g} s of active time" if rules.time_limit else ""
     checks = "There are no checks."
-    if rules.max_checks and rules.feedback != "none":
+    if rules.allows_checks:
         checks = (
             f"Of those, {rules.max_checks} may be checks, which show {_FEEDBACK[rules.feedback]}."
         )

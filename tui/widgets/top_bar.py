@@ -40,7 +40,7 @@ class TopBar(Horizontal):
             time += f"/{display.clock(rules.time_limit)}"
             time_left = (rules.time_limit - (elapsed or 0)) / rules.time_limit
         parts = [_figure("turn", f"{len(state.turns)}/{rules.max_turns}", state.turns_left <= 3)]
-        if rules.max_checks and rules.feedback != "none":
+        if rules.allows_checks:
             used = f"{state.checks_used}/{rules.max_checks}"
             parts.append(_figure("checks", used, not state.checks_left))
         parts.append(_figure("paused" if state.paused else "time", time, time_left < 0.1))
