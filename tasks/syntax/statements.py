@@ -50,7 +50,7 @@ def describe(node: ast.stmt, code: str) -> Statement:
     else:
         replaces = stored if isinstance(node, ast.Assign | ast.AnnAssign) else set()
         changes = stored | declared | altered
-    in_bodies = [symbol for symbol in _inner_symbols(source) if symbol.is_global()]
+    in_bodies = [symbol for symbol in _symbols(_scopes(source)[1:]) if symbol.is_global()]
     parameters = {n.arg for n in ast.walk(node) if isinstance(n, ast.arg)}
     altered_later = {name for n in ast.walk(node) if (name := _altered(n))}
     return Statement(
@@ -74,8 +74,9 @@ def describe(node: ast.stmt, code: str) -> Statement:
 
 def free_names(code: str) -> set[str]:
     """The names that a module needs from elsewhere."""
-    own = [symbol for scope in _scopes(code)[:1] for symbol in scope.get_symbols()]
-    used = {symbol.get_name() for symbol in [*own, *_inner_symbols(code)] if symbol.is_global()}
+    scopes = _scopes(code)
+    own = _symbols(scopes[:1])
+    used = {symbol.get_name() for symbol in _symbols(scopes) if symbol.is_global()}
     bound = {symbol.get_name() for symbol in own if symbol.is_assigned() or symbol.is_imported()}
     return used - bound - vars(builtins).keys()
 
@@ -140,8 +141,8 @@ def _scopes(source: str) -> list[symtable.SymbolTable]:
     return scopes
 
 
-def _inner_symbols(source: str) -> list[symtable.Symbol]:
-    return [symbol for scope in _scopes(source)[1:] for symbol in scope.get_symbols()]
+def _symbols(scopes: list[symtable.SymbolTable]) -> list[symtable.Symbol]:
+    return [symbol for scope in scopes for symbol in scope.get_symbols()]
 
 
 def _source(node: ast.stmt, code: str) -> str:

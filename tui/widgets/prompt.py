@@ -128,8 +128,8 @@ class Prompt(Vertical):
         self._accept(event.option_index)
 
     def on_text_area_changed(self) -> None:
-        word = self._word().lower()
         if self._candidates:
+            word = self._word().lower()
             self._offer(
                 [c for c in self._candidates if c.lower().startswith(word) and c.lower() != word]
             )
