@@ -91,9 +91,9 @@ def resume(
         session.close()
         raise
     # A turn that was cut off has now been run again. Its time counts, and only once.
-    for turn in session.state.turns[-1:]:
-        if turn.outcome and state.turns[-1].outcome is None:
-            clock.set(max(clock.elapsed, (turn.active or 0.0) + turn.outcome.duration))
+    was_cut_off = state.turns and state.turns[-1].outcome is None
+    if was_cut_off and (turn := session.state.turns[-1]).outcome:
+        clock.set(max(clock.elapsed, (turn.active or 0.0) + turn.outcome.duration))
     if not session.done:
         clock.start()
     return session

@@ -10,10 +10,6 @@ from codeturn.tasks.suites import starter
 _SUITES: dict[str, Callable[[], tuple[Task, ...]]] = {"starter": starter.load}
 
 
-def suite_names() -> list[str]:
-    return list(_SUITES)
-
-
 def load_suite(name: str) -> tuple[Task, ...]:
     if name not in _SUITES:
         hint = _suggestion(name, _SUITES) or f"The suites are: {', '.join(_SUITES)}."
