@@ -78,6 +78,11 @@ def any_backend():
 
 
 @pytest.fixture
+def no_docker(monkeypatch, tmp_path):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/nothing.sock")
+
+
+@pytest.fixture
 def log(home):
     with Log() as opened:
         yield opened

@@ -3,11 +3,17 @@
 import re
 import signal
 import subprocess
-import sys
 
 import pytest
 
-from support.host import CODETURN, codeturn, is_running, json_lines, unique_sleep
+from support.host import (
+    CODETURN,
+    codeturn,
+    is_running,
+    json_lines,
+    sees_sandbox_processes,
+    unique_sleep,
+)
 from support.model_server import Failure, block, closed_port
 from support.playing import eventually
 
@@ -65,7 +71,7 @@ def test_a_repeat_prints_the_logged_session_unless_asked_again(tmp_path, home):
     assert not list(home.iterdir())
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc")
+@sees_sandbox_processes
 def test_ctrl_c_leaves_nothing_running_and_a_repeat_goes_on(actions, log):
     sleep = unique_sleep()
     command = ("run", TASK, "--actions", actions(sleep, SOLUTION), "--timeout", "3")

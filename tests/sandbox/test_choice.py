@@ -22,11 +22,6 @@ def no_local(monkeypatch):
 
 
 @pytest.fixture
-def no_docker(monkeypatch, tmp_path):
-    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/nothing.sock")
-
-
-@pytest.fixture
 def recipe(docker, engine, monkeypatch):
     """Swaps our Dockerfile for one that is not built yet, and is quick to build."""
     base = docker.image.partition("@")[0]

@@ -9,10 +9,8 @@ import pytest
 
 import codeturn
 from codeturn.errors import SandboxError
-from support.host import is_running, unique_sleep
+from support.host import is_running, sees_sandbox_processes, unique_sleep
 from support.playing import eventually
-
-sees_sandbox_processes = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc")
 
 
 def test_there_is_no_network_but_the_sandboxs_own_loopback(sandbox, sh):

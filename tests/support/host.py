@@ -7,7 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 CODETURN = [sys.executable, "-m", "codeturn"]
+sees_sandbox_processes = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc")
 
 
 def codeturn(*arguments, **options):

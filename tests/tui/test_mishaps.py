@@ -85,8 +85,7 @@ async def test_an_action_that_the_log_refuses_does_not_run_and_comes_back(
         assert (await user.run("\n")).output == "once\n"
 
 
-async def test_without_a_sandbox_the_app_says_how_to_mend_it(open_app, log, monkeypatch, tmp_path):
-    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/nothing.sock")
+async def test_without_a_sandbox_the_app_says_how_to_mend_it(open_app, log, no_docker):
     async with open_app(sandbox="docker") as user:
         await user.sees("Print a file")
         await user.press("enter")
