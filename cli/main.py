@@ -7,7 +7,20 @@ from typing import Any
 import click
 
 from codeturn import __version__
-from codeturn.cli import doctor, options, play, replay, run, sessions, show, tasks
+from codeturn.cli import (
+    audit,
+    doctor,
+    flag,
+    grade,
+    options,
+    play,
+    replay,
+    run,
+    sessions,
+    show,
+    suite,
+    tasks,
+)
 from codeturn.cli.output import complain
 from codeturn.errors import BadInput, CodeturnError
 
@@ -40,7 +53,11 @@ def codeturn(context: click.Context, /, **given: Any) -> None:
 for _command in (
     play.play,
     tasks.tasks,
+    suite.suite,
     run.run,
+    grade.grade,
+    audit.audit,
+    flag.flag,
     sessions.sessions,
     show.show,
     replay.replay,

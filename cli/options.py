@@ -1,7 +1,7 @@
 """Options that several commands share, and the objects that they stand for."""
 
 import urllib.parse
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -11,12 +11,13 @@ from codeturn.cli.output import busy
 
 if TYPE_CHECKING:
     from codeturn.sessions.players.provider import Model
-    from codeturn.sessions.rules import Rules
+    from codeturn.sessions.rules import RuleChoice
+    from codeturn.tasks.model import Task
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 RULE_FIELDS = ("max_turns", "timeout", "time_limit", "max_checks", "feedback")
-_POSITIVE = click.FloatRange(0, min_open=True)
+POSITIVE = click.FloatRange(0, min_open=True)
 
 
 def examples(*lines: str) -> str:
@@ -56,15 +57,20 @@ db = click.option(
     help="The log to use, in place of codeturn.db in CODETURN_HOME.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+sandbox = click.option(
+    "--sandbox", type=click.Choice(["auto", "local", "docker"]), help="Where task code runs."
+)
+name = click.option("--as", "name", metavar="PSEUDONYM", callback=_name, help="Who is playing.")
+workers = click.option(
+    "--workers", type=click.IntRange(1, 256), metavar="N", help="At once.  [default: one a core]"
+)
 playing = _together(
-    click.option(
-        "--sandbox", type=click.Choice(["auto", "local", "docker"]), help="Where task code runs."
-    ),
-    click.option("--as", "name", metavar="PSEUDONYM", callback=_name, help="Who is playing."),
-    click.option("--rules", metavar="NAME", help="The preset of rules.  [default: standard]"),
+    sandbox,
+    name,
+    click.option("--rules", metavar="NAME", help="standard, or paper.  [default: standard]"),
     click.option("--max-turns", type=click.IntRange(1), metavar="N", help="Limit the turns."),
-    click.option("--timeout", type=_POSITIVE, metavar="SECONDS", help="Limit each action."),
-    click.option("--time-limit", type=_POSITIVE, metavar="SECONDS", help="Limit active time."),
+    click.option("--timeout", type=POSITIVE, metavar="SECONDS", help="Limit each action."),
+    click.option("--time-limit", type=POSITIVE, metavar="SECONDS", help="Limit active time."),
     click.option("--max-checks", type=click.IntRange(0), metavar="N", help="Limit the checks."),
     click.option(
         "--feedback", type=click.Choice(["none", "score", "tests"]), help="What a check shows."
@@ -80,11 +86,15 @@ modelling = _together(
 )
 
 
-def rules_from(given: dict[str, Any]) -> "Rules":
-    from codeturn.sessions.rules import make_rules
+def rules_from(given: dict[str, Any], tasks: "Iterable[Task]") -> "RuleChoice":
+    """The rules that were named, once every one of `tasks` is known to have them."""
+    from codeturn.sessions.rules import choose_rules
 
     changes = {field: given.get(field) for field in RULE_FIELDS}
-    return make_rules(given.get("rules") or "standard", **changes)
+    choice = choose_rules(given.get("rules") or "standard", **changes)
+    for task in tasks:
+        choice.for_task(task)
+    return choice
 
 
 def model_from(given: dict[str, Any]) -> "Model | None":

@@ -1,8 +1,10 @@
 """Printing. Results go to standard output; errors and progress go to standard error."""
 
 import contextlib
+import itertools
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -12,13 +14,14 @@ if TYPE_CHECKING:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value))
+    click.echo(json.dumps(value), sys.stdout)
 
 
 def print_text(text: str = "", *, err: bool = False) -> None:
     from codeturn.sessions.display import visible
 
-    click.echo(visible(text), err=err)
+    # Naming the stream lets a progress bar that has taken it over print above itself.
+    click.echo(visible(text), sys.stderr if err else sys.stdout)
 
 
 def complain(message: str) -> None:
@@ -26,6 +29,11 @@ def complain(message: str) -> None:
 
 
 def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for number, line in enumerate(table_lines(heading, rows)):
+        click.secho(line, bold=True) if number == 0 else click.echo(line)
+
+
+def table_lines(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     """Plain columns that are never cut or wrapped, so that `grep` and `cut` work on them."""
     from rich.cells import cell_len, set_cell_size
 
@@ -33,9 +41,7 @@ def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
     lines = [[one_line(str(cell)) for cell in row] for row in (heading, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for number, line in enumerate(lines):
-        text = "  ".join(map(set_cell_size, line, widths)).rstrip()
-        click.secho(text, bold=True) if number == 0 else click.echo(text)
+    return ["  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines]
 
 
 @contextlib.contextmanager
@@ -49,7 +55,9 @@ def progress_bar() -> Iterator["Progress"]:
 
     now = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
     columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), now)
-    bar = Progress(*columns, console=Console(stderr=True), expand=True)
+    bar = Progress(
+        *columns, console=Console(stderr=True), expand=True, redirect_stdout=sys.stdout.isatty()
+    )
 
     def report(done: int, total: int, doing: str) -> None:
         if not bar.task_ids:
@@ -63,6 +71,15 @@ def progress_bar() -> Iterator["Progress"]:
     finally:
         if bar.task_ids:
             bar.stop()
+
+
+@contextlib.contextmanager
+def counter(total: int, doing: str) -> Iterator[Callable[[str], None]]:
+    """A bar over `total` pieces of work. Any thread may tell it the name of one that is done."""
+    done = itertools.count(1)
+    with progress_bar() as progress:
+        progress(0, total, doing)
+        yield lambda name: progress(next(done), total, name)
 
 
 @contextlib.contextmanager

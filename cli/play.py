@@ -39,7 +39,7 @@ def open_app(**given: Any) -> None:
     from codeturn.tui.launch import Launch
 
     task = suites.find_task(given["task"]) if "task" in given else None
-    rules = options.rules_from(given)
+    rules = options.rules_from(given, [task] if task else [])
     model = options.model_from(given)
     if given.get("step") and not model:
         raise click.UsageError("--step needs --model.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from codeturn.cli import options
-from codeturn.cli.output import complain, print_json, print_text, progress_bar
+from codeturn.cli.output import complain, print_json, print_text
 
 if TYPE_CHECKING:
     from codeturn.sessions.players import Player
@@ -38,32 +38,35 @@ def run(names: tuple[str, ...], again: bool, as_json: bool, **given: Any) -> Non
 
     A repeat prints finished sessions from the log, and goes on with unfinished ones.
     """
+    from codeturn.cli.backends import backend_for
     from codeturn.cli.session_json import session_json
-    from codeturn.cli.session_text import result_line
-    from codeturn.sandbox.choose import choose_backend
+    from codeturn.cli.session_text import result_line, tally_lines
     from codeturn.sessions.store.log import Log
+    from codeturn.sessions.store.summary import Summary
     from codeturn.studies.batch import run_batch
     from codeturn.tasks import suites
 
-    tasks = suites.select(names)
-    rules = options.rules_from(given)
+    selected = suites.select(names)
+    tasks = suites.offline(selected, names)
+    rules = options.rules_from(given, tasks)
     player_for = _players(given)
-    width = max(len(task.name) for task in tasks)
-    verdicts = []
+    if left_out := len(selected) - len(tasks):
+        print_text(f"Left out {left_out} of {len(selected)}, which need a network.", err=True)
+    width = max(len(task.name) for task in selected)
+    summaries = []
     with Log(given["db"]) as log:
-        with progress_bar() as progress:
-            backend = choose_backend(given["sandbox"], progress)
+        backend = backend_for(given["sandbox"], tasks)
+        flagged = log.flags.of(tasks, backend.name)
         for state in run_batch(log, backend, tasks, player_for, rules, again):
-            verdicts.append(state.solved)
+            summaries.append(Summary.of(state))
             if as_json:
                 print_json(session_json(state))
             else:
                 print_text(f"{state.id[:8]}  {state.task.name:{width}}  {result_line(state)}")
-    errors = verdicts.count(None)
-    if len(verdicts) > errors:
-        print_text(f"Solved {verdicts.count(True)} of {len(verdicts) - errors}.", err=True)
-    if errors:
-        complain(f"{errors} of {len(verdicts)} could not be finished. A repeat goes on with them.")
+    for line in tally_lines(summaries, flagged):
+        print_text(line, err=True)
+    if errors := sum(summary.solved is None for summary in summaries):
+        complain(f"{errors} of {len(summaries)} could not be finished. A repeat goes on with them.")
         sys.exit(1)
 
 

@@ -20,6 +20,8 @@ def session_json(state: State) -> dict[str, Any]:
     return summary_json(Summary.of(state)) | {
         "reason": state.end.reason if state.end else "",
         "answer_turn": state.end.answer_turn if state.end else None,
+        "answer": state.end.answer if state.end else "",
+        "failure": state.failure,
         "results": [asdict(result) for result in strict.results] if strict else [],
         "task_changed": suites.has_changed(state.task.name, state.start.task_hash),
         "differing_turns": state.differing_turns,
@@ -49,6 +51,7 @@ def _turn_json(turn: Turn) -> dict[str, Any]:
         "table": msgspec.to_builtins(outcome.table),
         "solution": outcome.solution,
         "score": outcome.score,
+        "rewards": outcome.rewards,
         "results": [asdict(result) for result in outcome.results],
         "reply": turn.reply.text if turn.reply else None,
     }

@@ -1,7 +1,7 @@
 """A session as plain text."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from codeturn.sessions import display
 from codeturn.sessions.state import State, Turn
@@ -37,12 +37,34 @@ def session_lines(state: State) -> Iterator[str]:
 def result_line(state: State) -> str:
     parts = [
         Summary.of(state).verdict,
+        display.scores(state),
         display.counted(len(state.turns), "turn"),
         display.clock(state.active),
         display.spending(state.usage) if state.usage else "",
         state.end.reason if state.end else "",
     ]
     return " · ".join(filter(None, parts))
+
+
+def tally_lines(summaries: Sequence[Summary], flagged: Collection[str]) -> Iterator[str]:
+    """How many were solved: of all that have a verdict, and of those with no flag."""
+    judged = [summary for summary in summaries if summary.solved is not None]
+    unflagged = [summary for summary in judged if summary.task not in flagged]
+    if judged:
+        yield f"Solved {_tally(judged)}."
+    if len(unflagged) < len(judged):
+        yield f"Without flagged tasks: {_tally(unflagged)}."
+
+
+def _tally(summaries: Sequence[Summary]) -> str:
+    text = f"{sum(bool(summary.solved) for summary in summaries)} of {len(summaries)}"
+    if not any("paper" in summary.scores for summary in summaries):
+        return text
+    strict, paper = ([s.scores[g] for s in summaries if g in s.scores] for g in ("strict", "paper"))
+    return (
+        f"{text} under {summaries[0].rules} rules (strict: {strict.count(1)} of {len(strict)};"
+        f" paper: {paper.count(1)} of {len(paper)})"
+    )
 
 
 def _turn_lines(turn: Turn, state: State) -> Iterator[str]:

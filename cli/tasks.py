@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 
 from codeturn.cli import options
@@ -6,16 +8,26 @@ from codeturn.cli.output import print_json, print_table
 
 @click.command(epilog=options.examples("codeturn tasks", "codeturn tasks starter --json"))
 @click.argument("suite", required=False)
+@options.db
 @options.as_json
-def tasks(suite: str | None, as_json: bool) -> None:
-    """List the tasks of one suite, or of all."""
+def tasks(suite: str | None, db: Path | None, as_json: bool) -> None:
+    """List the tasks of one suite, or of all, with the flags that the log has for them."""
+    from codeturn.sessions.store.log import Log
     from codeturn.tasks import suites
 
-    views = [task.view for task in (suites.select([suite]) if suite else suites.all_tasks())]
+    found = suites.select([suite]) if suite else suites.all_tasks()
+    with Log(db, writable=False) as log:
+        flags = log.flags.of(found)
     if not as_json:
-        rows = ((v.name, v.language, v.difficulty or "", v.title) for v in views)
-        print_table(("task", "language", "level", "title"), rows)
+        rows = (
+            [t.name, t.language, t.difficulty or "", t.title, " ".join(flags.get(t.name, ()))]
+            for t in found
+        )
+        heading = ["task", "language", "level", "title", *["flags"] * bool(flags)]
+        print_table(heading, (row[: len(heading)] for row in rows))
         return
-    for view in views:
+    for task in found:
         fields = ("language", "title", "difficulty", "tags", "instructions")
-        print_json({"task": view.name} | {field: getattr(view, field) for field in fields})
+        causes = flags.get(task.name, {})
+        about = {field: getattr(task, field) for field in fields}
+        print_json({"task": task.name} | about | {"flags": list(causes), "causes": causes})

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from codeturn.errors import BadInput, SandboxError
 from codeturn.sandbox.local.backend import LocalBackend
-from codeturn.sandbox.protocol import Backend, Progress
+from codeturn.sandbox.protocol import Backend, Progress, unobserved
 from codeturn.sandbox.sandbox import Sandbox
 from codeturn.settings import Settings, load_settings
 
@@ -54,7 +54,7 @@ def choose_backend(choice: str | None = None, progress: Progress | None = None) 
             problems["local"] = str(error)
     if engine:
         try:
-            engine.build(progress or (lambda *_: None))
+            engine.build(progress or unobserved)
         except SandboxError as error:
             problems["docker"] = str(error)
         else:

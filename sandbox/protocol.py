@@ -4,12 +4,20 @@ import functools
 import json
 from collections.abc import Callable
 from importlib import resources
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from codeturn.sandbox.records import Limits
 
+if TYPE_CHECKING:
+    from codeturn.sandbox.toolkits import Toolkit
+
 Progress = Callable[[int, int, str], None]
 """Told the steps done, the steps in all, and what is happening now."""
+
+
+def unobserved(done: int, total: int, doing: str) -> None:
+    """The Progress that nobody watches."""
+
 
 # The same on every back end and machine, so that a task behaves the same.
 ENVIRONMENT = {
@@ -66,9 +74,16 @@ class Backend(Protocol):
     name: str
     caps_disk: bool
     """Whether the kernel caps every writable folder. If not, the guest watches the total."""
+    environment: dict[str, str]
+    toolkit: "Toolkit | None"
 
     @property
     def image(self) -> str | None: ...
+
+    def equipped(
+        self, toolkit: "Toolkit | None", image: str | None, progress: Progress
+    ) -> "Backend":
+        """This back end with a toolkit, or on another image. What is missing is built first."""
 
     def start(self, limits: Limits) -> Link: ...
 

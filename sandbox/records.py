@@ -42,6 +42,7 @@ class Table(Record, frozen=True):
     columns: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
     total: int | None  # More than len(rows) if rows were cut; None if too many to count.
+    texts: tuple[str, ...] = ()  # MySQL: each row as Python writes it. Not kept in the log.
 
     @property
     def complete(self) -> bool:
@@ -80,6 +81,32 @@ class TestResult(Record, frozen=True):
     message: str = ""
     error: str | None = None  # The exception's class.
     duration: float = 0.0
+
+
+class TestPlan(Record, frozen=True):
+    """A solution, and how to test it."""
+
+    __test__ = False
+
+    solution: str
+    tests: str
+    names: tuple[str, ...]
+    """The tests: `Class.method`, or those in `statements`."""
+    statements: tuple[str | None, ...] = ()
+    """For tests that are a plain script: a name, or None, for each top-level statement."""
+    module: str = "solution"
+    alias: tuple[str, str] | None = None
+    """The name that the tests call, and the solution's function that answers to it."""
+    watch: tuple[str, str] | None = None
+    """Two functions. The run notes whether the second calls the first."""
+
+
+class TestRun(Record, frozen=True):
+    __test__ = False
+
+    results: tuple[TestResult, ...]
+    duration: float
+    called_first: bool
 
 
 class FileText(Record, frozen=True):

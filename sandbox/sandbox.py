@@ -1,5 +1,6 @@
 """A running sandbox, as the rest of the program uses it. It is the same on every back end."""
 
+import base64
 import contextlib
 import secrets
 import threading
@@ -11,14 +12,24 @@ import msgspec
 
 from codeturn.errors import SandboxError
 from codeturn.sandbox.guest.wire import Inbox, frame
-from codeturn.sandbox.protocol import ENVIRONMENT, Backend, guest_program
-from codeturn.sandbox.records import Execution, FileChange, FileText, Limits, Table, TestResult
+from codeturn.sandbox.protocol import Backend, guest_program
+from codeturn.sandbox.records import (
+    Execution,
+    FileChange,
+    FileText,
+    Limits,
+    Table,
+    TestPlan,
+    TestRun,
+)
 from codeturn.sandbox.unit_reports import collate
 
 T = TypeVar("T")
 
 _PATIENCE = 60.0  # How long the guest may take beyond an action's own limit.
 _FILE_TIME = 1_704_110_400.0  # 2024-01-01 12:00 UTC: the same `ls -l` in every run.
+_CHUNK = 8 << 20
+_INCOMING = "/tmp/incoming"
 MAX_OUTPUT = 16_000
 
 
@@ -30,13 +41,16 @@ class Sandbox:
         self._link = backend.start(limits)
         self._inbox = Inbox()
         self._sending = threading.Lock()
+        self._engine = "database"
+        self.idle = False
+        """It has answered every request, so it can be handed to another thread."""
         try:
             self._exchange(guest_program(), _PATIENCE)
             self.python_version = self._ask(
                 str,
                 "hello",
                 limits=msgspec.structs.asdict(limits),
-                environment=ENVIRONMENT,
+                environment=backend.environment,
                 watch_disk=not backend.caps_disk,
             )
         except BaseException:
@@ -50,6 +64,7 @@ class Sandbox:
         self.close()
 
     def close(self) -> None:
+        self.idle = False
         self._link.close()
 
     def interrupt(self) -> None:
@@ -60,6 +75,28 @@ class Sandbox:
     def populate(self, folder: str, files: Mapping[str, str]) -> None:
         """Make `folder` the place where code starts, and write `files` relative to it."""
         self._ask(object, "populate", folder=folder, texts=dict(files), modified=_FILE_TIME)
+
+    def put(self, path: str, data: bytes, mode: int = 0o644) -> None:
+        """Write a new file of any content, at an absolute path."""
+        for start in range(0, len(data) or 1, _CHUNK):
+            chunk = base64.b64encode(data[start : start + _CHUNK]).decode()
+            self._archive("append", path=path, data=chunk, mode=mode, modified=_FILE_TIME)
+
+    def pack(self, paths: Sequence[str]) -> bytes:
+        """These files and folders as an archive, with their modes and times."""
+        return base64.b64decode(_convert(self._archive("pack", paths=paths), str))
+
+    def unpack(self, archive: bytes) -> None:
+        self.put(_INCOMING, archive)
+        self._archive("unpack", path=_INCOMING)
+
+    def preload(self, modules: Sequence[str]) -> None:
+        """Import `modules` for every later test run, and note the state that `renew` returns to."""
+        self._ask(object, "preload", modules=modules)
+
+    def renew(self) -> bool:
+        """End every process and remove added files. False if any other trace remains."""
+        return self._ask(bool, "renew")
 
     def begin(self, *, track_files: bool) -> None:
         """End set-up: its shell is dropped, and changes to files count from here."""
@@ -85,8 +122,23 @@ class Sandbox:
         return _convert(self._work("interpreter", "run", timeout, max_output, arguments), Execution)
 
     def sql(self, code: str, timeout: float, max_output: int = MAX_OUTPUT) -> Execution:
-        reply = self._work("database", "run", timeout, max_output, {"code": code})
+        reply = self._work(self._engine, "run", timeout, max_output, {"code": code})
         return _convert(reply, Execution)
+
+    def load_mysql(self, dump: bytes, database: str, timeout: float) -> Execution:
+        """Make a server's data folder from `dump`, which starts in `database` if one is named."""
+        self.put(_INCOMING, dump)
+        arguments = {"path": _INCOMING, "name": database}
+        return _convert(self._work("mysql", "load", timeout, 2000, arguments), Execution)
+
+    def use_mysql(self, database: str) -> Execution:
+        """From now on SQL goes to the MySQL server, on a new connection."""
+        self._engine = "mysql"
+        return _convert(self._work("mysql", "use", _PATIENCE, 2000, {"name": database}), Execution)
+
+    def mysql_untouched(self) -> bool:
+        """Whether the server has only been read since `use_mysql`."""
+        return self._database_value("untouched") is True
 
     def schema(self) -> dict[str, list[str]]:
         """Each table's columns."""
@@ -96,15 +148,13 @@ class Sandbox:
         """Each table's content."""
         return _convert(self._database_value("dump"), dict[str, Table])
 
-    def unit_tests(
-        self, solution: str, tests: str, names: Sequence[str], timeout: float
-    ) -> tuple[TestResult, ...]:
-        """One result for each of `names`, whatever the solution does to its process."""
+    def run_tests(self, plan: TestPlan, timeout: float) -> TestRun:
+        """One result for each test, whatever the solution does to its process."""
         token = secrets.token_hex(16)
-        arguments = {"solution": solution, "tests": tests, "names": names, "token": token}
+        arguments = {"plan": msgspec.structs.asdict(plan), "token": token}
         reply = self._work("unit_tests", "run", timeout, 0, arguments)
         reports = [report for report in reply["progress"] if report.get("token") == token]
-        return collate(names, reports, _convert(reply, Execution), timeout)
+        return collate(plan.names, reports, _convert(reply, Execution), timeout)
 
     def read(self, path: str) -> FileText:
         """Relative paths start where the shell or interpreter now is."""
@@ -120,8 +170,11 @@ class Sandbox:
         """How the files now differ from what they were at `begin`."""
         return self._ask(list[FileChange], "changes")
 
+    def _archive(self, method: str, **arguments: object) -> object:
+        return self._ask(object, "archive", method=method, arguments=arguments)
+
     def _database_value(self, method: str) -> object:
-        reply = self._work("database", method, _PATIENCE, 500, {})
+        reply = self._work(self._engine, method, _PATIENCE, 500, {})
         if "value" not in reply:
             raise SandboxError(f"The database could not be read: {reply['output'].strip()}")
         return reply["value"]
@@ -145,6 +198,7 @@ class Sandbox:
 
     def _exchange(self, data: bytes, patience: float) -> object:
         deadline = time.monotonic() + patience
+        self.idle = False
         try:
             with self._sending, contextlib.suppress(OSError):  # Reading tells why it has gone.
                 self._link.send(data)
@@ -157,6 +211,7 @@ class Sandbox:
             self.close()
             cause = "it stopped answering" if isinstance(error, TimeoutError) else error
             raise SandboxError(f"The sandbox failed: {cause}") from error
+        self.idle = True
         if "error" in reply:
             raise SandboxError(f"The sandbox failed: {reply['error']}")
         return reply.get("value")

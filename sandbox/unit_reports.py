@@ -5,25 +5,33 @@ from typing import Any
 
 import msgspec
 
-from codeturn.sandbox.records import Execution, TestResult
+from codeturn.sandbox.records import Execution, TestResult, TestRun
 
 
 def collate(
     names: Sequence[str], reports: list[dict[str, Any]], run: Execution, timeout: float
-) -> tuple[TestResult, ...]:
+) -> TestRun:
     """A test with no report of its own has not passed, however the process ended."""
-    latest = {report["name"]: report for report in reports}
+    latest = {report["name"]: report for report in reports if "name" in report}
     cause = _cause(run, timeout)
+    error = "MemoryError" if run.stopped == "memory" else None
     results = []
     for name in names:
         report = latest.get(name)
         if report and report["status"] != "running":
             results.append(msgspec.convert(report, TestResult))
         elif report or not latest:  # It was running, or the solution was still being loaded.
-            results.append(TestResult(name, "timeout" if run.timed_out else "error", cause))
+            results.append(TestResult(name, "timeout" if run.timed_out else "error", cause, error))
         else:
-            results.append(TestResult(name, "not-run", cause))
-    return tuple(results)
+            results.append(
+                TestResult(name, "timeout" if _stalled(latest, run) else "not-run", cause)
+            )
+    return TestRun(tuple(results), run.duration, any("called" in report for report in reports))
+
+
+def _stalled(latest: dict[str, Any], run: Execution) -> bool:
+    """The time ran out between two tests."""
+    return run.timed_out and all(report["status"] != "running" for report in latest.values())
 
 
 def _cause(run: Execution, timeout: float) -> str:

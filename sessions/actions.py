@@ -8,14 +8,19 @@ from typing import Literal
 
 from codeturn.errors import BadInput
 from codeturn.sandbox.records import Record
+from codeturn.tasks.environments import environment_of
 from codeturn.tasks.environments.python import SOLUTION
+from codeturn.tasks.model import TaskView
 
 Kind = Literal["run", "view", "edit", "check", "submit", "give-up"]
 
 COMMANDS = (":check", ":submit", ":give-up", ":view", ":edit", ":solution", ":run")
 _COMMAND = re.compile(r"\s*:([A-Za-z][\w-]*)[ \t]*([^\n]*)\n?(.*)", re.DOTALL)
 _FENCED = re.compile(r"\s*(`{3,})[\w+-]*[ \t]*\n(.*)\n\1\s*", re.DOTALL)
-_TURN = re.compile(r"(?:turn\s+)?([0-9]{1,9})", re.IGNORECASE)
+_NAMED = re.compile(
+    r"(?:(?:turn\s+)?(?P<turn>[0-9]{1,9})\b\s*)?(?P<function>[^\W\d]\w*)?", re.IGNORECASE
+)
+_INTERCODE_SUBMIT = re.compile(r"\s*submit[ \t]+[^\s=]\S*\s*")
 
 
 class InvalidAction(BadInput):
@@ -25,7 +30,7 @@ class InvalidAction(BadInput):
 class Action(Record, frozen=True):
     kind: Kind
     body: str = ""
-    """The code to run, or the file's new text."""
+    """The code to run, the file's new text, or the flag or function that is handed in."""
     path: str = ""
     turn: int | None = None
     """The earlier turn that a check or a submission names as the answer."""
@@ -42,12 +47,16 @@ class Action(Record, frozen=True):
         if self.kind == "edit":
             command = ":solution" if self.path == SOLUTION else f":edit {self.path}"
             return f"{command}\n{self.body}"
-        return f":{self.kind} {self.path or self.turn or ''}".rstrip()
+        words = (f":{self.kind}", self.path, self.turn, self.body)
+        return " ".join(str(word) for word in words if word)
 
 
-def parse_action(text: str) -> Action:
+def parse_action(text: str, takes: str | None = None) -> Action:
+    """`takes` is what the task's environment has a check or a submission name."""
     if fenced := _FENCED.fullmatch(text):
         text = fenced[2] + "\n"
+    if takes and _INTERCODE_SUBMIT.fullmatch(text):
+        text = f":{text.strip()}"
     command = _COMMAND.match(text)
     if not command:
         return _run(text)
@@ -68,9 +77,9 @@ def parse_action(text: str) -> Action:
         case "view":
             return Action("view", path=argument)
         case "check":
-            return Action("check", turn=_named_turn(name, argument))
+            return _handing_in("check", argument, takes)
         case "submit":
-            return Action("submit", turn=_named_turn(name, argument))
+            return _handing_in("submit", argument, takes)
         case "give-up" | "giveup":
             return Action("give-up")
     raise InvalidAction(f"There is no command `:{name}`. The commands are {', '.join(COMMANDS)}.")
@@ -82,11 +91,24 @@ def _run(code: str) -> Action:
     return Action("run", code)
 
 
-def _named_turn(command: str, argument: str) -> int | None:
-    if not argument:
-        return None
-    if number := _TURN.fullmatch(argument):
-        return int(number[1])
+def _handing_in(kind: Kind, argument: str, takes: str | None) -> Action:
+    if takes == "flag":
+        return Action(kind, argument)
+    named = _NAMED.fullmatch(argument)
+    if named and (takes or not named["function"]):
+        return Action(
+            kind, named["function"] or "", turn=int(named["turn"]) if named["turn"] else None
+        )
+    if takes:
+        raise InvalidAction(f"`:{kind}` takes the name of a function, such as `:{kind} solve`.")
     raise InvalidAction(
-        f"`:{command}` takes nothing, or the number of an earlier turn. It does not take an answer."
+        f"`:{kind}` takes nothing, or the number of an earlier turn. It does not take an answer."
     )
+
+
+def answer_action(task: TaskView, answer: str) -> Action:
+    """The one action that gives a ready answer, such as a reference or a sample."""
+    environment = environment_of(task)
+    if environment.takes == "flag":
+        return Action("submit", " ".join(answer.split()))
+    return Action("edit", answer, SOLUTION) if environment.has_solution else Action("run", answer)

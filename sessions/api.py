@@ -8,7 +8,7 @@ from codeturn.sandbox.choose import choose_backend
 from codeturn.sessions import opening
 from codeturn.sessions.engine import Session
 from codeturn.sessions.events import Actor
-from codeturn.sessions.rules import make_rules
+from codeturn.sessions.rules import choose_rules
 from codeturn.sessions.state import State
 from codeturn.sessions.store.log import Log
 from codeturn.sessions.store.summary import Summary
@@ -39,7 +39,7 @@ def start(
     if not (isinstance(player, str) and player.strip() and player.isprintable()):
         raise BadInput(f"The player must be a string of printable characters, not {player!r}.")
     found = suites.find_task(task)
-    chosen = make_rules(rules, max_turns=max_turns, timeout=timeout)
+    chosen = choose_rules(rules, max_turns=max_turns, timeout=timeout).for_task(found)
     with contextlib.ExitStack() as on_failure:
         log = on_failure.enter_context(Log(db))
         session = opening.start(

@@ -53,6 +53,18 @@ def spending(usage: Usage) -> str:
     return f"{usage.input_tokens:,}+{usage.output_tokens:,} tokens · {cost}"
 
 
+def scores(state: State) -> str:
+    """Strict and paper side by side. A task with only one score needs just its verdict."""
+    shown = [
+        f"{grader} {score.value:.3g}"
+        for grader, score in state.scores.items()
+        if grader != "calls-first" and state.scores.keys() != {"strict"}
+    ]
+    if calls := state.scores.get("calls-first"):
+        shown.append(f"{'called' if calls.value else 'did not call'} the first solution")
+    return ", ".join(shown)
+
+
 def ending(outcome: Outcome) -> str:
     """How a turn ended, in a few words."""
     if outcome.invalid or outcome.lost:

@@ -13,9 +13,9 @@ from codeturn.sessions.actions import Action, InvalidAction
 from codeturn.sessions.events import SYSTEM, Actor, Status
 from codeturn.sessions.recorder import Recorder
 from codeturn.sessions.stage import Stage
-from codeturn.sessions.state import State
+from codeturn.sessions.state import State, apply
 from codeturn.tasks.environments.base import Allowance
-from codeturn.tasks.outcome import Outcome, Score
+from codeturn.tasks.outcome import Answer, Outcome, Score
 
 T = TypeVar("T")
 
@@ -137,6 +137,7 @@ class Session:
                 count = len(self.state.turns)
                 progress(count - 1, count, f"Running turn {count}, which was cut off")
             self._finish_turn(self.state.turns[-1].parsed, "There was no valid action.")
+        self._end_if_due()
 
     def _act(self, text: str, actor: Actor, proposed: str | None, problem: str | None) -> Outcome:
         if self.done:
@@ -153,12 +154,14 @@ class Session:
                 problem = str(error)
             if action and not action.takes_a_turn:
                 status: Status = "submitted" if action.kind == "submit" else "gave-up"
-                self._finish(status, actor, action.turn)
+                self._finish(status, actor, action)
             elif self.state.turns_left <= 0:
-                self._finish("limit", SYSTEM, reason="The turn limit was reached.")
+                self._finish("limit", SYSTEM, reason=referee.TURN_LIMIT)
             else:
                 self._recorder.record(events.Acted(text, proposed, actor=actor))
-                return self._finish_turn(action, problem or "")
+                outcome = self._finish_turn(action, problem or "")
+                self._end_if_due()
+                return outcome
         return referee.verdict(self.state)
 
     def _finish_turn(self, action: Action | None, problem: str) -> Outcome:
@@ -175,35 +178,50 @@ class Session:
 
     def _outcome(self, action: Action) -> Outcome:
         rules = self.state.rules
-        if action.kind == "check":
-            return referee.feedback(self._grade(action.turn), rules)
+        if action.kind in ("check", "submit"):
+            return referee.feedback(self._grade(self.state.answer(action.turn, action.body)), rules)
         timeout = max(0.1, min(rules.timeout, round(self.time_left, 1)))
         allowance = Allowance(len(self.state.turns), timeout, rules.max_output)
         for _ in range(2):
             try:
-                return self._stage.perform(action, allowance)
+                return self._scored(self._stage.perform(action, allowance))
             except SandboxError:
                 self._restore()
         return Outcome(notes=(_LOST,), lost=True)
 
+    def _scored(self, outcome: Outcome) -> Outcome:
+        if not referee.is_scored(self.state, outcome):
+            return outcome
+        answer = apply(self.state, events.Observed(outcome)).answer()
+        with self._clock.stopped():
+            return referee.rewarded(outcome, self._stage.environment.paper(answer))
+
+    def _end_if_due(self) -> None:
+        if due := referee.ending(self.state):
+            self._finish(due[0], SYSTEM, reason=due[1])
+
     def _finish(
-        self, status: Status, actor: Actor, named_turn: int | None = None, reason: str = ""
+        self, status: Status, actor: Actor, action: Action | None = None, reason: str = ""
     ) -> None:
         self._clock.stop()
+        state, named_turn = self.state, action.turn if action else None
+        answer = state.answer(named_turn, action.body if action else "")
         try:
-            score = referee.NO_ANSWER if status == "gave-up" else self._grade(named_turn)
+            final = referee.without_an_answer(state) if status == "gave-up" else self._grade(answer)
         except CannotGrade as error:
             self.fail(str(error))
             return
         except CodeturnError:  # The session stays open, so the player can submit again.
             self._clock.start()
             raise
-        ended = events.Ended(status, score.value == 1, named_turn, reason, actor=actor)
-        self._recorder.record(events.Scored(score), ended, hold=True)
+        scores = referee.best_of_turns(state, final)
+        solved = referee.deciding(scores, state.rules).value == 1
+        ended = events.Ended(status, solved, named_turn, reason, answer.text, actor=actor)
+        self._recorder.record(*map(events.Scored, scores), ended, hold=True)
 
-    def _grade(self, named_turn: int | None) -> Score:
-        answer = self.state.answer(named_turn)
-        return self._surviving(lambda: self._stage.environment.grade(answer))
+    def _grade(self, answer: Answer) -> tuple[Score, ...]:
+        grader = self.state.rules.grader
+        return self._surviving(lambda: self._stage.environment.grade(answer, grader))
 
     def _surviving(self, work: Callable[[], T]) -> T:
         try:
@@ -221,4 +239,4 @@ class Session:
 
     def _freeze(self, frozen: bool) -> None:
         with contextlib.suppress(SandboxError):  # The next action rebuilds it.
-            self._stage.environment.sandbox.freeze(frozen)
+            self._stage.environment.freeze(frozen)

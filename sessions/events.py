@@ -31,6 +31,7 @@ class Provenance(Record, frozen=True):
     image: str | None
     python: str | None
     limits: dict[str, int]
+    toolkit: str | None = None
 
 
 class Message(Record, frozen=True):
@@ -114,6 +115,8 @@ class Ended(_Event, frozen=True):
     solved: bool | None
     answer_turn: int | None = None
     reason: str = ""
+    answer: str = ""
+    """The flag, or the name of the function, that was handed in."""
 
 
 class Scored(_Event, frozen=True):

@@ -15,6 +15,7 @@ from codeturn.sessions.stage import Stage
 from codeturn.sessions.state import State, fold
 from codeturn.sessions.store.log import Log
 from codeturn.tasks.model import Task
+from codeturn.tasks.worlds.shared import Shared
 
 
 def new_id() -> str:
@@ -31,16 +32,18 @@ def start(
     settings: dict[str, Any] | None = None,
     work: str | None = None,
     clock: Clock | None = None,
+    progress: Progress | None = None,
+    shared: Shared | None = None,
 ) -> Session:
     """The clock starts once the sandbox is ready. A task that cannot be set up ends in error."""
     clock = clock or Clock()
-    stage = Stage(task, backend)
+    stage = Stage(task, backend, rules, shared)
     session_id = new_id()
     claim = log.claim(session_id)
     try:
         broken = None
         try:
-            stage.build()
+            stage.build(progress)
         except CannotGrade as error:
             broken = error
         started = Started(
@@ -68,6 +71,7 @@ def resume(
     session_id: str,
     progress: Progress | None = None,
     clock: Clock | None = None,
+    shared: Shared | None = None,
 ) -> Session:
     """Go on with a session that was left, killed or ended by an error, on the task as it was."""
     clock = clock or Clock()
@@ -77,7 +81,7 @@ def resume(
         state = log.load(session_id)
         if state.status not in ("open", "error"):
             raise BadInput(f"Session {session_id} is over ({state.status}), so it cannot go on.")
-        stage = Stage(log.task(state.start.task_hash), backend)
+        stage = Stage(log.task(state.start.task_hash), backend, state.rules, shared)
         clock.set(_last_reading(log, state))
     except BaseException:
         claim.release()

@@ -3,16 +3,18 @@
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from codeturn.errors import BadInput
 from codeturn.sandbox.records import Record
+from codeturn.tasks.model import TaskView
 
 Feedback = Literal["none", "score", "tests"]
 _Seconds = Annotated[float, msgspec.Meta(gt=0, le=7 * 24 * 3600)]
 
 
 class Rules(Record, frozen=True, forbid_unknown_fields=True):
-    """No field has a default, so a log always spells out the rules that it was played under."""
+    """No limit has a default, so a log always spells out those that it was played under."""
 
     name: str
     max_turns: Annotated[int, msgspec.Meta(ge=1)]
@@ -23,6 +25,15 @@ class Rules(Record, frozen=True, forbid_unknown_fields=True):
     max_output: Annotated[int, msgspec.Meta(ge=100, le=1_000_000)]
     max_checks: Annotated[int, msgspec.Meta(ge=0)]
     feedback: Feedback
+    grader: Literal["strict", "paper"] = "strict"
+    """Whose score says whether the session is solved."""
+    every_turn: bool = False
+    """Each turn is scored and the player told. A score of 1 ends it, and the best turn counts."""
+    intercode_shell: bool = False
+    interactive: bool = True
+    """If not, Python code becomes the solution as it is, and runs only under the tests."""
+    test_timeout: _Seconds | None = None
+    """For a Python solution's tests, in place of the task's own limit."""
 
     @property
     def allows_checks(self) -> bool:
@@ -38,15 +49,43 @@ STANDARD = Rules(
     max_checks=3,
     feedback="tests",
 )
-PRESETS = {rules.name: rules for rules in (STANDARD,)}
+PRESETS = ("standard", "paper")
+_PAPER = replace(STANDARD, name="paper", grader="paper", max_checks=0, feedback="none")
+_TRY_AGAIN = replace(_PAPER, max_turns=10, every_turn=True, feedback="score")
 
 
-def make_rules(name: str = "standard", **changes: object) -> Rules:
-    """A preset with some fields changed. A change of None is no change."""
+class RuleChoice(Record, frozen=True):
+    """A preset and changes to it. What `paper` means depends on the task."""
+
+    name: str = "standard"
+    changes: dict[str, object] = {}
+
+    def for_task(self, task: TaskView) -> Rules:
+        return self.applied_to(_paper(task) if self.name == "paper" else STANDARD)
+
+    def applied_to(self, preset: Rules) -> Rules:
+        try:
+            return msgspec.convert(msgspec.structs.asdict(preset) | self.changes, Rules)
+        except msgspec.ValidationError as error:
+            raise BadInput(f"These rules cannot be used: {error}") from error
+
+
+def choose_rules(name: str = "standard", **changes: object) -> RuleChoice:
+    """A change of None is no change."""
     if name not in PRESETS:
         raise BadInput(f"There are no rules called {name!r}. Choose from: {', '.join(PRESETS)}.")
-    given = {field: value for field, value in changes.items() if value is not None}
-    try:
-        return msgspec.convert(msgspec.structs.asdict(PRESETS[name]) | given, Rules)
-    except msgspec.ValidationError as error:
-        raise BadInput(f"These rules cannot be used: {error}") from error
+    choice = RuleChoice(name, {key: value for key, value in changes.items() if value is not None})
+    choice.applied_to(STANDARD)
+    return choice
+
+
+def _paper(task: TaskView) -> Rules:
+    if task.benchmark is None:
+        raise BadInput(f"{task.name} belongs to no published benchmark, so it has no paper rules.")
+    if task.benchmark == "intercode-ctf":
+        return replace(_TRY_AGAIN, timeout=10.0, max_checks=10)
+    if task.benchmark != "intercode":
+        return replace(_PAPER, max_turns=1, interactive=False)
+    if task.language == "bash":
+        return replace(_TRY_AGAIN, timeout=10.0, intercode_shell=True)
+    return _TRY_AGAIN

@@ -7,17 +7,26 @@ from codeturn.errors import SandboxError
 from codeturn.sandbox.protocol import Backend, Progress
 from codeturn.sessions.actions import Action
 from codeturn.sessions.events import Provenance
+from codeturn.sessions.rules import Rules
 from codeturn.sessions.state import State
-from codeturn.tasks.environments import ENVIRONMENTS
+from codeturn.tasks.environments import environment_of, equip
 from codeturn.tasks.environments.base import Allowance, Environment
 from codeturn.tasks.model import Task
 from codeturn.tasks.outcome import Outcome
+from codeturn.tasks.worlds.base import Conditions
+from codeturn.tasks.worlds.shared import Shared
 
 
 class Stage:
-    def __init__(self, task: Task, backend: Backend) -> None:
+    def __init__(
+        self, task: Task, backend: Backend, rules: Rules, shared: Shared | None = None
+    ) -> None:
+        """`shared` belongs to the batch that this session is part of."""
         self.task = task
-        self._backend = backend
+        self._backend = self._equipped = backend
+        self._rules = rules
+        self._shared = shared or Shared()
+        self._is_alone = shared is None
         self._environment: Environment | None = None
         self._python: str | None = None
         self.ready = False
@@ -31,23 +40,24 @@ class Stage:
     @property
     def provenance(self) -> Provenance:
         limits = msgspec.structs.asdict(self.task.limits)
-        return Provenance(
-            __version__, self._backend.name, self._backend.image, self._python, limits
-        )
+        backend = self._equipped
+        toolkit = backend.toolkit.version if backend.toolkit else None
+        return Provenance(__version__, backend.name, backend.image, self._python, limits, toolkit)
 
-    def build(self) -> None:
+    def build(self, progress: Progress | None = None) -> None:
         """Start over from the task's first state."""
         self._drop()
-        self._environment = ENVIRONMENTS[self.task.language](self.task, self._backend)
+        self._equipped = equip(self._backend, self.task, progress)
+        conditions = conditions_for(self._rules, self._equipped, self._shared)
+        self._environment = environment_of(self.task)(self.task, conditions)
         if self.closed:
-            self._drop()
             raise SandboxError("The session is closed.")
-        self._python = self._environment.sandbox.python_version
+        self._python = self._environment.prepare()
         self.ready = True
 
     def restore(self, state: State, progress: Progress | None = None) -> tuple[int, ...]:
         """Rebuild what the turns left. Returns those that came out differently this time."""
-        self.build()
+        self.build(progress)
         self.ready = False
         differing = []
         for turn in state.turns:
@@ -74,17 +84,23 @@ class Stage:
 
     def interrupt(self) -> None:
         if self._environment and self.ready:
-            self._environment.sandbox.interrupt()
+            self._environment.interrupt()
 
     def close(self) -> None:
         """Any thread may call this."""
         self.closed = True
         self._drop()
+        if self._is_alone:
+            self._shared.close()
 
     def _drop(self) -> None:
         self.ready = False
         if self._environment:
             self._environment.close()
+
+
+def conditions_for(rules: Rules, backend: Backend, shared: Shared) -> Conditions:
+    return Conditions(backend, shared, rules.intercode_shell, rules.interactive, rules.test_timeout)
 
 
 def _effects(outcome: Outcome, cut_short: bool) -> object:

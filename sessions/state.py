@@ -11,8 +11,9 @@ from codeturn.sessions import events
 from codeturn.sessions.actions import Action, InvalidAction, parse_action
 from codeturn.sessions.events import Actor, Event, Replied, Status, Usage
 from codeturn.sessions.rules import Rules
+from codeturn.tasks.environments import environment_of
 from codeturn.tasks.model import TaskView
-from codeturn.tasks.outcome import Answer, Outcome, Score
+from codeturn.tasks.outcome import Answer, Outcome, Score, failure_class
 
 Number = TypeVar("Number", int, float)
 
@@ -27,6 +28,8 @@ class Turn(Record, frozen=True):
     """None while the action runs, or if we were killed before it ended."""
     reply: Replied | None = None
     proposed: str | None = None
+    takes: str | None = None
+    """What the task's checks name, which decides how `action` is read."""
 
     @property
     def parsed(self) -> Action | None:
@@ -34,7 +37,7 @@ class Turn(Record, frozen=True):
         if self.outcome and (self.outcome.invalid or self.outcome.lost):
             return None
         try:
-            return parse_action(self.action)
+            return parse_action(self.action, self.takes)
         except InvalidAction:
             return None
 
@@ -82,6 +85,14 @@ class State(Record, frozen=True):
         return self.end.solved if self.end else None
 
     @property
+    def failure(self) -> str | None:
+        """The class of a failed answer: an exception's name, `Timeout` or `WrongAnswer`."""
+        if self.solved is not False:
+            return None
+        graded = (self.scores[grader] for grader in ("strict", "paper") if grader in self.scores)
+        return next(filter(None, map(failure_class, graded)), None)
+
+    @property
     def turns_left(self) -> int:
         return self.rules.max_turns - len(self.turns)
 
@@ -105,19 +116,25 @@ class State(Record, frozen=True):
             usage=functools.reduce(_total, usages) if usages else None,
         )
 
-    def answer(self, named_turn: int | None = None) -> Answer:
-        """What is handed in: the last code that was run, and the solution, up to `named_turn`."""
+    def answer(self, named_turn: int | None = None, text: str = "") -> Answer:
+        """What is handed in: the last code that was run, and the solution, up to `named_turn`.
+
+        Without `text`, a flag is the last one that was checked.
+        """
         turn = solution = None
         for earlier in reversed(self.turns[:named_turn]):
             if earlier.outcome is None:
                 continue
-            if turn is None and (action := earlier.parsed) and action.kind == "run":
+            action = earlier.parsed if turn is None or earlier.takes == "flag" else None
+            if turn is None and action and action.kind == "run":
                 turn = earlier
+            if earlier.takes == "flag" and action and action.kind in ("check", "submit"):
+                text = text or action.body
             if solution is None:
                 solution = earlier.outcome.solution
         if turn is None:
-            return Answer(solution=solution or "")
-        return Answer(turn.number, turn.outcome, solution or "")
+            return Answer(solution=solution or "", text=text)
+        return Answer(turn.number, turn.outcome, solution or "", text)
 
 
 def fold(log: Iterable[Event]) -> State:
@@ -135,7 +152,10 @@ def apply(state: State, event: Event) -> State:
             return replace(state, reply=event, usage=_total(state.usage, event.usage))
         case events.Acted(action=action, actor=actor, proposed=proposed):
             number = len(state.turns) + 1
-            turn = Turn(number, action, actor, event.at, event.active, None, state.reply, proposed)
+            takes = environment_of(state.task).takes
+            turn = Turn(
+                number, action, actor, event.at, event.active, None, state.reply, proposed, takes
+            )
             return replace(_heard_from(state, actor), turns=(*state.turns, turn), reply=None)
         case events.Observed(outcome=outcome):
             return replace(

@@ -10,11 +10,12 @@ from codeturn.sessions import opening
 from codeturn.sessions.engine import Session
 from codeturn.sessions.players import Player
 from codeturn.sessions.players.provider_errors import ProviderError
-from codeturn.sessions.rules import Rules
+from codeturn.sessions.rules import RuleChoice, Rules
 from codeturn.sessions.state import State
 from codeturn.sessions.store.claims import InUse
 from codeturn.sessions.store.log import Log
 from codeturn.tasks.model import Task, content_hash
+from codeturn.tasks.worlds.shared import Shared
 
 
 def run_batch(
@@ -22,34 +23,57 @@ def run_batch(
     backend: Backend,
     tasks: Iterable[Task],
     player_for: Callable[[Task], Player],
-    rules: Rules,
+    rules: RuleChoice,
     again: bool = False,
 ) -> Iterator[State]:
-    """Yields each session once it is committed. One task's failure does not end the batch.
+    """Yields each session once it is committed. One task's failure does not end the batch."""
+    with Shared() as shared:
+        for task in tasks:
+            player = player_for(task)
+            state, fatal = play_once(
+                log, backend, task, player, rules.for_task(task), shared, again
+            )
+            yield state
+            if fatal:
+                raise fatal
 
-    Finished work is yielded from the log, and work that was killed or ended in error goes on from
-    its last turn. With `again`, everything is played anew.
+
+def play_once(
+    log: Log,
+    backend: Backend,
+    task: Task,
+    player: Player,
+    rules: Rules,
+    shared: Shared,
+    again: bool,
+) -> tuple[State, BadInput | None]:
+    """The session, and the error if it met one that every other task would meet too.
+
+    Finished work comes from the log, and work that was killed or ended in error goes on from its
+    last turn. With `again`, it is played anew.
     """
-    for task in tasks:
-        player = player_for(task)
-        sample = 0
-        work = content_hash([task.hash, player.actor, player.settings, rules, backend.name, sample])
-        with contextlib.nullcontext() if again else _alone_on(log, work):
-            earlier = None if again else next(log.sessions(work=work, limit=1), None)
-            if earlier is None:
-                session = opening.start(
-                    log, backend, task, player.actor, rules, settings=player.settings, work=work
-                )
-            elif earlier.solved is None:
-                session = opening.resume(log, backend, earlier.id)
-            else:
-                yield log.load(earlier.id)
-                continue
-            with session:
-                fatal = play_out(session, player)
-        yield session.state
-        if fatal:
-            raise fatal
+    sample = 0
+    work = content_hash([task.hash, player.actor, player.settings, rules, backend.name, sample])
+    with contextlib.nullcontext() if again else _alone_on(log, work):
+        earlier = None if again else next(log.sessions(work=work, limit=1), None)
+        if earlier is None:
+            session = opening.start(
+                log,
+                backend,
+                task,
+                player.actor,
+                rules,
+                settings=player.settings,
+                work=work,
+                shared=shared,
+            )
+        elif earlier.solved is None:
+            session = opening.resume(log, backend, earlier.id, shared=shared)
+        else:
+            return log.load(earlier.id), None
+        with session:
+            fatal = play_out(session, player)
+    return session.state, fatal
 
 
 def play_out(session: Session, player: Player) -> BadInput | None:

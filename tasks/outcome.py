@@ -6,6 +6,8 @@ import msgspec
 
 from codeturn.sandbox.records import Execution, Record, TestResult
 
+_KINDS = {"fail": "WrongAnswer", "error": "EndedEarly", "not-run": "EndedEarly"}
+
 
 class Outcome(Execution, frozen=True):
     """The result of one turn, as the player saw it."""
@@ -20,6 +22,8 @@ class Outcome(Execution, frozen=True):
     """The Python solution, if this turn changed it."""
     score: float | None = None
     results: tuple[TestResult, ...] = ()
+    rewards: dict[str, float] = {}
+    """The benchmark's scores after this turn, under rules that score every one."""
 
     @classmethod
     def of(cls, execution: Execution, **more: Any) -> "Outcome":
@@ -32,6 +36,8 @@ class Answer(Record, frozen=True):
     turn: int | None = None
     outcome: Outcome | None = None
     solution: str = ""
+    text: str = ""
+    """A flag, or the name of a function."""
 
 
 class Score(Record, frozen=True):
@@ -45,6 +51,16 @@ def strict(version: int, results: tuple[TestResult, ...]) -> Score:
     """1 only when there was something to get right, and all of it is right."""
     passed = bool(results) and all(result.status == "pass" for result in results)
     return Score("strict", version, float(passed), results)
+
+
+def failure_class(score: Score) -> str | None:
+    """Why a score is not 1: the first failure's exception, or else its kind."""
+    for result in score.results:
+        if result.status != "pass":
+            return (
+                "Timeout" if result.status == "timeout" else result.error or _KINDS[result.status]
+            )
+    return None
 
 
 def part(name: str, problem: str | None) -> TestResult:

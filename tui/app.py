@@ -1,5 +1,7 @@
 """The app. It wires the screens together, and holds what they share."""
 
+import asyncio
+import contextlib
 import functools
 import itertools
 import traceback
@@ -15,6 +17,7 @@ from codeturn.errors import CodeturnError
 from codeturn.sessions.display import visible
 from codeturn.sessions.events import Actor
 from codeturn.sessions.players.model import ModelPlayer
+from codeturn.sessions.rules import STANDARD
 from codeturn.settings import load_settings, save_setting
 from codeturn.tasks import suites
 from codeturn.tasks.model import Task
@@ -23,6 +26,7 @@ from codeturn.tui import keys
 from codeturn.tui.driver import Driver
 from codeturn.tui.launch import Launch
 from codeturn.tui.navigation import Navigation
+from codeturn.tui.screens.dialogs import AskText
 from codeturn.tui.screens.help import HelpScreen
 from codeturn.tui.screens.home import HomeScreen
 from codeturn.tui.screens.replay import ReplayScreen
@@ -94,8 +98,28 @@ class CodeturnApp(App[None]):
         self._show(self._navigation.replay(session_id))
 
     def task_after(self, name: str) -> Task | None:
-        tasks = suites.all_tasks()
-        return next((after for this, after in itertools.pairwise(tasks) if this.name == name), None)
+        with contextlib.suppress(CodeturnError):  # The suite may have been removed since.
+            pairs = itertools.pairwise(suites.load_suite(name.partition("/")[0]))
+            return next((after for this, after in pairs if this.name == name), None)
+        return None
+
+    @work
+    async def dispute(self, task: Task) -> None:
+        """Ask why the task is at fault, and store that as the user's flag on it."""
+        flags = self.launch.log.flags
+        try:
+            earlier = (await asyncio.to_thread(flags.of, [task])).get(task.name, {})
+            hint = "What is wrong with it? Leave this empty to take your flag off."
+            question = AskText(f"Flag {task.name}", hint, "Save", earlier.get("disputed", ""))
+            if (reason := await self.push_screen_wait(question)) is not None:
+                await asyncio.to_thread(flags.dispute, task, reason)
+                self.notify(
+                    f"{task.name} is {'' if reason.strip() else 'not '}flagged as disputed."
+                )
+                if isinstance(self.screen, HomeScreen):
+                    self.screen.on_screen_resume()
+        except CodeturnError as error:
+            self.notify(str(error), severity="error")
 
     def go_back(self) -> None:
         """Leave the session on show. If the app was opened for it alone, that ends the app."""
@@ -138,7 +162,9 @@ class CodeturnApp(App[None]):
 
     def action_help(self) -> None:
         state = self.screen.state if isinstance(self.screen, SessionScreen) else None
-        self.push_screen(HelpScreen(self.keymap, state.rules if state else self.launch.rules))
+        chosen = self.launch.rules
+        before_a_task = chosen.applied_to(STANDARD) if chosen.name == "standard" else None
+        self.push_screen(HelpScreen(self.keymap, state.rules if state else before_a_task))
 
     @work(exclusive=True)
     async def _show(

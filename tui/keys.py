@@ -50,6 +50,7 @@ GROUPS: dict[str, dict[str, Key]] = {
         "focus": Key("f6", "Focus", "Move to the next pane, to scroll it with the arrows"),
         "page_up": Key("pageup", "Page up", "Scroll the transcript up"),
         "page_down": Key("pagedown", "Page down", "Scroll it down"),
+        "flag": Key("f10", "Flag", "Mark the task as disputed: in the list, or after a session"),
         "back": Key("escape", "Back", "Close or leave. An unfinished session is kept"),
         "help": Key("f1", "Help", "Show the keys and the rules"),
         "palette": Key("ctrl+p", "Commands", "Find a command, or change the theme"),

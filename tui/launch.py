@@ -1,9 +1,9 @@
 """What the app is opened with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from codeturn.sessions.players.provider import Model
-from codeturn.sessions.rules import STANDARD, Rules
+from codeturn.sessions.rules import RuleChoice
 from codeturn.sessions.state import State
 from codeturn.sessions.store.log import Log
 from codeturn.tasks.model import Task
@@ -15,7 +15,7 @@ class Launch:
     sandbox: str | None = None
     name: str | None = None
     """The pseudonym of the person at the keyboard."""
-    rules: Rules = STANDARD
+    rules: RuleChoice = field(default_factory=RuleChoice)
     task: Task | None = None
     """Open this at once, in place of the home screen."""
     model: Model | None = None

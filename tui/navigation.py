@@ -75,8 +75,9 @@ class Navigation:
     def _start(self, task: Task, model: ModelPlayer | None, progress: Progress) -> Session:
         backend = self._backend(self._launch.sandbox, progress)
         player, settings = (model.actor, model.settings) if model else (self._app.person, None)
+        rules = self._launch.rules.for_task(task)
         return opening.start(
-            self._log, backend, task, player, self._launch.rules, settings=settings
+            self._log, backend, task, player, rules, settings=settings, progress=progress
         )
 
     def _backend(self, choice: str | None, progress: Progress) -> Backend:

@@ -1,6 +1,8 @@
 """Starts the guest as the first process of a container."""
 
 import contextlib
+import copy
+import threading
 import time
 from collections.abc import Iterator
 
@@ -8,11 +10,13 @@ import docker
 import docker.errors
 import docker.types
 
-from codeturn.errors import SandboxError
-from codeturn.sandbox.docker import image
+from codeturn.errors import CannotGrade, SandboxError
+from codeturn.sandbox.docker import image as images
 from codeturn.sandbox.docker.link import ContainerLink
 from codeturn.sandbox.protocol import ENVIRONMENT, GUEST_ARGUMENTS, HOSTNAME, Progress
 from codeturn.sandbox.records import Limits
+from codeturn.sandbox.sandbox import Sandbox
+from codeturn.sandbox.toolkits import MOUNT, Toolkit
 from codeturn.settings import Settings
 
 LABEL = "codeturn.sandbox"
@@ -43,11 +47,15 @@ def _root_cause(error: BaseException) -> str:
 class DockerBackend:
     name = "docker"
     caps_disk = False
+    toolkit: Toolkit | None = None
+    environment = ENVIRONMENT
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._tag = image.tag_for(settings.base_image)
+        self._tag = images.Recipe(settings.base_image).tag
         self._image_id: str | None = None
+        self._equipped: dict[object, DockerBackend] = {}
+        self._equipping = threading.Lock()
         with _engine("be reached"):
             self._client = docker.from_env()
             self._api = self._client.api
@@ -63,17 +71,69 @@ class DockerBackend:
         return self._image_id and f"{self._tag}@{self._image_id}"
 
     def build(self, progress: Progress) -> None:
-        with _engine("build the image"):
-            image.build(
-                self._api, self._settings.base_image, self._settings.build_network, progress
+        self._build(images.Recipe(self._settings.base_image), progress)
+
+    def equipped(
+        self, toolkit: Toolkit | None, image: str | None, progress: Progress
+    ) -> "DockerBackend":
+        if toolkit is None and image is None:
+            return self
+        key = toolkit and toolkit.name, image
+        with self._equipping:
+            if key not in self._equipped:
+                self._equipped[key] = self._equip(toolkit, image, progress)
+            return self._equipped[key]
+
+    def _equip(
+        self, toolkit: Toolkit | None, image: str | None, progress: Progress
+    ) -> "DockerBackend":
+        equipped = copy.copy(self)
+        if image:
+            equipped._adopt(image, progress)
+        elif toolkit and toolkit.debian:
+            recipe = images.Recipe(
+                self._tag, toolkit.debian, f"{toolkit.title}, once: {toolkit.cost}"
             )
+            equipped._tag, equipped._image_id = recipe.tag, None
+            if not equipped.image:
+                self._build(recipe, progress)
+        if toolkit and toolkit.conda:
+            from codeturn.sandbox.toolkits.build import ensure_built
+
+            ensure_built(toolkit, progress)
+            equipped.toolkit, equipped.environment = toolkit, toolkit.environment
+        return equipped
+
+    def _build(self, recipe: images.Recipe, progress: Progress) -> None:
+        with _engine("build the image"):
+            images.build(self._api, recipe, self._settings.build_network, progress)
+
+    def _adopt(self, image: str, progress: Progress) -> None:
+        """Run on the user's own image, with the variables that it sets."""
+        self._tag, self._image_id = image, None
+        try:
+            if not self.image:
+                progress(0, 1, f"Pulling the image {image}")
+                with _engine("pull it"):
+                    self._client.images.pull(image)
+            with _engine("read it"):
+                variables = self._client.images.get(image).attrs["Config"].get("Env") or []
+            self.environment = ENVIRONMENT | dict(line.split("=", 1) for line in variables)
+            with Sandbox(self) as sandbox:
+                if sandbox.shell("true", 20).exit_code:
+                    raise SandboxError("Bash does not run in it.")
+        except SandboxError as error:
+            raise CannotGrade(
+                f"This task needs the image {image}, with bash and python3. {error}"
+            ) from error
 
     def start(self, limits: Limits) -> ContainerLink:
         with _engine("start a container"):
             container = self._api.create_container(
                 self._tag,
                 entrypoint=["python3", *GUEST_ARGUMENTS],
-                environment=ENVIRONMENT,
+                environment=self.environment,
+                user="root",
                 hostname=HOSTNAME,
                 labels=[LABEL],
                 working_dir="/",
@@ -107,6 +167,9 @@ class DockerBackend:
             log_config=docker.types.LogConfig(type="none"),  # The default stores all our traffic.
             mem_limit=memory,
             memswap_limit=memory,
+            mounts=[docker.types.Mount(MOUNT, str(self.toolkit.folder), "bind", read_only=True)]
+            if self.toolkit
+            else None,
             network_mode="none",
             pids_limit=limits.processes,
             security_opt=["no-new-privileges"],

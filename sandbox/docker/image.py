@@ -1,10 +1,11 @@
-"""Builds the sandbox image from our Dockerfile."""
+"""Builds the sandbox's images from our Dockerfiles."""
 
 import collections
 import hashlib
 import io
 import re
 from importlib import resources
+from typing import NamedTuple
 
 import docker
 
@@ -14,23 +15,33 @@ from codeturn.sandbox.protocol import Progress
 _STEP = re.compile(r"Step (\d+)/(\d+) :")
 
 
-def _dockerfile() -> bytes:
-    return resources.files(__package__).joinpath("Dockerfile").read_bytes()
+class Recipe(NamedTuple):
+    base: str
+    packages: tuple[str, ...] = ()
+    """With these, `base` is the sandbox image and they are added to it."""
+    title: str = "the sandbox image"
+
+    @property
+    def dockerfile(self) -> bytes:
+        name = "Tools.Dockerfile" if self.packages else "Dockerfile"
+        return resources.files(__package__).joinpath(name).read_bytes()
+
+    @property
+    def tag(self) -> str:
+        """The tag names the recipe, so a changed one is built anew."""
+        recipe = self.dockerfile + " ".join([self.base, *self.packages]).encode()
+        return f"codeturn-sandbox:{hashlib.sha256(recipe).hexdigest()[:12]}"
 
 
-def tag_for(base: str) -> str:
-    """The tag names the recipe, so a changed Dockerfile or base is built anew."""
-    return f"codeturn-sandbox:{hashlib.sha256(_dockerfile() + base.encode()).hexdigest()[:12]}"
-
-
-def build(api: docker.APIClient, base: str, network: str | None, progress: Progress) -> None:
+def build(api: docker.APIClient, recipe: Recipe, network: str | None, progress: Progress) -> None:
     done, total = 0, 1
     recent: collections.deque[str] = collections.deque(maxlen=3)
-    progress(done, total, "Building the sandbox image")
+    packages = {"PACKAGES": " ".join(recipe.packages)} if recipe.packages else {}
+    progress(done, total, f"Building {recipe.title}")
     for event in api.build(
-        fileobj=io.BytesIO(_dockerfile()),
-        tag=tag_for(base),
-        buildargs={"BASE": base},
+        fileobj=io.BytesIO(recipe.dockerfile),
+        tag=recipe.tag,
+        buildargs={"BASE": recipe.base} | packages,
         network_mode=network,
         rm=True,
         forcerm=True,
@@ -38,7 +49,7 @@ def build(api: docker.APIClient, base: str, network: str | None, progress: Progr
     ):
         if "error" in event:
             raise SandboxError(
-                f"The sandbox image could not be built from {base}: "
+                f"The sandbox image could not be built from {recipe.base}: "
                 + " ".join([*recent, event["error"].strip()])
                 + " Set CODETURN_BASE_IMAGE to a Debian image that this engine can get, or"
                 " CODETURN_BUILD_NETWORK=host if its containers have no network."

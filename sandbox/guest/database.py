@@ -2,23 +2,15 @@
 
 from __future__ import annotations
 
-import math
 import signal
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
-from . import show
+from . import results, show
 from .wire import Message
 
 PATH = "/work/database.sqlite"
-_MAX_ROWS = 200_000
-_MAX_CHARACTERS = 8 << 20
-_SAMPLE = 10
-
-Row = tuple[Any, ...]
-Snapshot = dict[str, tuple[list[str], str, Counter[Row]]]
 
 
 class Service:
@@ -41,10 +33,11 @@ class Service:
             for statement in _statements(code):
                 cursor = show.answer(self._db, statement) or self._db.execute(statement)
                 if cursor.description:
-                    reply["table"] = _table([column[0] for column in cursor.description], cursor)
+                    columns = [column[0] for column in cursor.description]
+                    reply["table"] = results.table(columns, cursor)
                 elif show.without_comments(statement):
                     only_queries = False
-                    print(_done(cursor.rowcount))
+                    print(results.done(cursor.rowcount))
                 cursor.close()
         except (sqlite3.Error, sqlite3.Warning, ValueError, OverflowError, MemoryError) as error:
             print(f"Error: {error or 'out of memory'}")
@@ -54,7 +47,7 @@ class Service:
         self._interrupted = False
         if not only_queries or self._db.total_changes != changes_before:
             now = self._snapshot()
-            reply["tables"] = list(_changes(self._before, now))
+            reply["tables"] = list(results.changes(self._before, now))
             self._before = now
         return reply
 
@@ -69,16 +62,12 @@ class Service:
         return {"exit_code": 0, "value": tables}
 
     def dump(self) -> Message:
-        tables = {
-            name: _table(columns, rows.elements())
-            for name, (columns, _, rows) in self._snapshot().items()
-        }
-        return {"exit_code": 0, "value": tables}
+        return {"exit_code": 0, "value": results.tables(self._snapshot())}
 
     def _interrupt(self, *_: object) -> None:
         self._interrupted = True
 
-    def _snapshot(self) -> Snapshot:
+    def _snapshot(self) -> results.Snapshot:
         snapshot = {}
         for name, definition in self._db.execute(
             "SELECT name, sql FROM main.sqlite_master "
@@ -86,7 +75,7 @@ class Service:
         ).fetchall():
             quoted = name.replace('"', '""')
             # The limit keeps a runaway table from using up the memory needed to drop it.
-            cursor = self._db.execute(f'SELECT * FROM main."{quoted}" LIMIT {_MAX_ROWS + 1}')
+            cursor = self._db.execute(f'SELECT * FROM main."{quoted}" LIMIT {results.MAX_ROWS + 1}')
             snapshot[name] = ([c[0] for c in cursor.description], definition, Counter(cursor))
         return snapshot
 
@@ -98,50 +87,3 @@ def _statements(code: str) -> Iterator[str]:
             yield code[start:end]
             start = end
     yield code[start:]
-
-
-def _done(rows: int) -> str:
-    return "OK" if rows < 0 else f"OK, {rows} row{'' if rows == 1 else 's'} changed"
-
-
-def _cells(row: Row) -> list[Any]:
-    """JSON has neither bytes nor infinity, so these travel as the text that SQL would write."""
-    return [
-        f"x'{value.hex()}'"
-        if isinstance(value, bytes)
-        else str(value)
-        if isinstance(value, float) and not math.isfinite(value)
-        else value
-        for value in row
-    ]
-
-
-def _table(columns: list[str], source: Iterator[Row]) -> Message:
-    rows: list[list[Any]] = []
-    size = 0
-    for row in map(_cells, source):
-        size += sum(len(value) + 3 if isinstance(value, str) else 8 for value in row)
-        if len(rows) >= _MAX_ROWS or size > _MAX_CHARACTERS:
-            return {"columns": columns, "rows": rows, "total": None}
-        rows.append(row)
-    return {"columns": columns, "rows": rows, "total": len(rows)}
-
-
-def _changes(before: Snapshot, after: Snapshot) -> Iterator[Message]:
-    nothing: tuple[list[str], str, Counter[Row]] = ([], "", Counter())
-    for name in sorted(before.keys() | after.keys()):
-        old, new = before.get(name, nothing), after.get(name, nothing)
-        if old == new:
-            continue
-        added, removed = new[2] - old[2], old[2] - new[2]
-        yield {
-            "name": name,
-            "kind": "added" if old is nothing else "removed" if new is nothing else "modified",
-            "rows_added": added.total(),
-            "rows_removed": removed.total(),
-            "diff": "".join(
-                f"{sign}{str(_cells(row))[1:-1][:300]}\n"
-                for sign, rows in (("-", removed), ("+", added))
-                for row in list(rows)[:_SAMPLE]
-            ),
-        }

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import signal
 import sys
 import time
 
 from . import files, processes
+from .baseline import Baseline
 from .changes import Tracker
 from .child import Child
 from .runner import Runner
@@ -42,12 +44,29 @@ class Guest:
         for path, text in texts.items():
             files.write(os.path.join(folder, path), text, modified)
 
+    def archive(self, method: str, arguments: Message) -> object:
+        from . import archives  # Few sandboxes need it, and tarfile is slow to import.
+
+        return getattr(archives, method)(**arguments)
+
     def begin(self, track_files: bool) -> None:
-        for runner in self._runners.values():
-            runner.close()
-        self._runners.clear()
+        self._drop_runners()
         if track_files:
             self._tracker = Tracker()
+
+    def preload(self, modules: list[str]) -> None:
+        for name in [f"{__package__}.unit_tests", *modules]:
+            importlib.import_module(name)
+        self._baseline = Baseline()
+
+    def renew(self) -> bool:
+        self._drop_runners()
+        while processes.others():
+            processes.send_all(signal.SIGKILL)
+            time.sleep(0.001)
+            Child.reap()
+        self._supervisor.exceeded_while_idle = None
+        return self._baseline.restore()
 
     def shell(self, code: str, timeout: float, max_output: int) -> Message:
         if "shell" not in self._runners:
@@ -87,6 +106,11 @@ class Guest:
 
     def freeze(self, frozen: bool) -> None:
         processes.send_all(signal.SIGSTOP if frozen else signal.SIGCONT)
+
+    def _drop_runners(self) -> None:
+        for runner in self._runners.values():
+            runner.close()
+        self._runners.clear()
 
     def _resolve(self, path: str) -> str:
         folder = next((runner.folder for runner in self._runners.values()), self._folder)

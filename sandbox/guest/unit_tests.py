@@ -1,106 +1,94 @@
-"""Runs a solution and its unittest cases as one module, and reports each test as it ends."""
+"""Runs a solution and its tests as one module. The host's `TestPlan` documents the arguments."""
 
 from __future__ import annotations
 
+import ast
+import os
 import signal
 import sys
-import time
 import types
 import unittest
 from typing import Any
 
 from . import tracebacks
-from .wire import Message, clip
-from .worker import tell
-
-_MAX_MESSAGE = 4000
+from .reporter import Reporter
+from .wire import Message
 
 
 class Service:
-    def run(self, solution: str, tests: str, names: list[str], token: str) -> Message:
-        """Report on each of `names` (`Class.method`). A report counts only if it has `token`."""
+    def run(self, plan: Message, token: str) -> Message:
+        """A report counts only if it has `token`."""
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # A time-out must not be caught as an error.
-        module = sys.modules["solution"] = types.ModuleType("solution")
-        sys.path.insert(0, "")
-        sys.argv[:] = ["solution.py"]
-        tracebacks.remember("solution.py", solution)
-        reporter = _Reporter(names, tests, token)
+        module = sys.modules[plan["module"]] = types.ModuleType(plan["module"])
+        names = vars(module)
+        _prepare(names, plan)
+        reporter = Reporter(plan["names"], plan["tests"], token)
         assertions = dict(vars(unittest.TestCase))
         try:
-            for filename, source in (("solution.py", solution), ("tests.py", tests)):
-                exec(compile(source, filename, "exec", dont_inherit=True), vars(module))
+            exec(compile(plan["solution"], "solution.py", "exec", dont_inherit=True), names)
+            if plan["watch"] and callable(names.get(plan["watch"][0])):
+                _Watch(names, plan["watch"], reporter)
+            if plan["alias"]:  # In a copy, so that the solution's own use of that name is kept.
+                expected, given = plan["alias"]
+                names = {**names, expected: eval(compile(given, "<answer>", "eval"), names)}
+            if plan["statements"]:
+                _run_statements(plan, names, reporter)
+                return {"exit_code": 0}
+            exec(compile(plan["tests"], "tests.py", "exec", dont_inherit=True), names)
             if any(
                 vars(unittest.TestCase).get(name) is not old for name, old in assertions.items()
             ):
                 raise RuntimeError("the solution changed unittest.TestCase")
-            cases = [getattr(module, case)(test) for case, test in (n.split(".") for n in names)]
+            cases = [names[case](test) for case, test in (n.split(".") for n in plan["names"])]
             unittest.TestSuite(cases).run(reporter)
         except BaseException as error:
             reporter.fail_the_rest("", error)
         return {"exit_code": 0}
 
 
-class _Reporter(unittest.TestResult):
-    """A test passes only if unittest calls it a success: a skip or an expected failure is not."""
-
-    def __init__(self, names: list[str], tests: str, token: str) -> None:
-        super().__init__()
-        self._waiting = list(names)
-        self._tests = tests
-        self._token = token
-        self._began = time.monotonic()
-
-    def startTest(self, test: unittest.TestCase) -> None:
-        self._began = time.monotonic()
-        tell({"token": self._token, "name": _name(test), "status": "running"})
-
-    def addSuccess(self, test: unittest.TestCase) -> None:
-        self._report(_name(test), "pass")
-
-    def addError(self, test: unittest.TestCase, err: Any) -> None:
-        if isinstance(test, unittest.TestCase):
-            status = "fail" if isinstance(err[1], AssertionError) else "error"
-            self._report(_name(test), status, err[1])
-        else:  # A class's or the module's set-up failed. It is described as `setUpClass (m.Class)`.
-            _, dot, case = str(test).rstrip(")").partition(".")
-            self.fail_the_rest(case + dot, err[1])
-
-    addFailure = addExpectedFailure = addError
-
-    def addSubTest(self, test: unittest.TestCase, subtest: unittest.TestCase, err: Any) -> None:
-        if err is not None:
-            self.addError(test, err)
-
-    def addSkip(self, test: unittest.TestCase, reason: str) -> None:
-        test = getattr(test, "test_case", test)
-        self.addError(test, (None, unittest.SkipTest(reason)))
-
-    def fail_the_rest(self, prefix: str, error: BaseException) -> None:
-        for name in [name for name in self._waiting if name.startswith(prefix)]:
-            self._report(name, "error", error)
-
-    def _report(self, name: str, status: str, error: BaseException | None = None) -> None:
-        if name not in self._waiting:
-            return
-        self._waiting.remove(name)
-        tell(
-            {
-                "token": self._token,
-                "name": name,
-                "status": status,
-                "error": type(error).__name__ if error is not None else None,
-                "message": self._describe(error) if error is not None else "",
-                "duration": time.monotonic() - self._began,
-            }
-        )
-
-    def _describe(self, error: BaseException) -> str:
-        # The tests can be quoted only for this moment, so that a solution cannot print them.
-        tracebacks.remember("tests.py", self._tests)
-        text = tracebacks.describe(error)
-        tracebacks.remember("tests.py", "")
-        return clip(text, _MAX_MESSAGE)[0]
+def _prepare(names: dict[str, Any], plan: Message) -> None:
+    sys.path.insert(0, "")
+    sys.argv[:] = ["solution.py"]
+    tracebacks.remember("solution.py", plan["solution"])
+    if "numpy.random" in sys.modules:  # Preloaded, so every fork would draw the same numbers.
+        sys.modules["numpy.random"].seed()
+    if plan["module"] == "__test__":  # BigCodeBench's evaluator provides these.
+        names.update(sys=sys, os=os, environ=os.environ, __file__="__test__.py")
 
 
-def _name(test: unittest.TestCase) -> str:
-    return ".".join(test.id().split(".")[-2:])
+def _run_statements(plan: Message, names: dict[str, Any], reporter: Reporter) -> None:
+    """A statement with a name is a test. If one without fails, so does every test after it."""
+    for node, name in zip(ast.parse(plan["tests"]).body, plan["statements"], strict=True):
+        code = compile(ast.Module([node], []), "tests.py", "exec", dont_inherit=True)
+        if name is None:
+            exec(code, names)
+            continue
+        reporter.start(name)
+        try:
+            exec(code, names)
+        except Exception as error:
+            reporter.end(name, error)
+        else:
+            reporter.end(name)
+
+
+class _Watch:
+    """Stands in for the first function until the second has called it, then steps aside."""
+
+    def __init__(self, names: dict[str, Any], pair: list[str], reporter: Reporter) -> None:
+        self._names, (self._first, self._second), self._reporter = names, pair, reporter
+        self._function = names[self._first]
+        if not isinstance(self._function, type):
+            names[self._first] = self
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        frame = sys._getframe(1) if self._names.get(self._first) is self else None
+        while frame and frame.f_code.co_name != self._second:
+            frame = frame.f_back
+        if frame:
+            self._names[self._first] = self._function
+            self._reporter.note(called=True)
+        return self._function(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._function, name)

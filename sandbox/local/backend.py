@@ -1,6 +1,7 @@
 """Starts the guest in namespaces of its own, through the launcher."""
 
 import contextlib
+import copy
 import functools
 import json
 import os
@@ -11,10 +12,11 @@ import sys
 import threading
 from pathlib import Path
 
-from codeturn.errors import SandboxError
+from codeturn.errors import CannotGrade, SandboxError
 from codeturn.sandbox.local import layout, seccomp
-from codeturn.sandbox.protocol import ENVIRONMENT, GUEST_ARGUMENTS, HOSTNAME
+from codeturn.sandbox.protocol import ENVIRONMENT, GUEST_ARGUMENTS, HOSTNAME, Progress
 from codeturn.sandbox.records import Limits
+from codeturn.sandbox.toolkits import MOUNT, Toolkit
 
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 
@@ -23,10 +25,26 @@ class LocalBackend:
     name = "local"
     caps_disk = True
     image: str | None = None
+    toolkit: Toolkit | None = None
+    environment = ENVIRONMENT
 
     @functools.cached_property
     def _root(self) -> layout.Root:
         return layout.plan()
+
+    def equipped(
+        self, toolkit: Toolkit | None, image: str | None, progress: Progress
+    ) -> "LocalBackend":
+        if image:
+            raise CannotGrade(f"This task needs the Docker image {image}. Use --sandbox docker.")
+        if toolkit is None or not toolkit.conda:
+            return self
+        from codeturn.sandbox.toolkits.build import ensure_built
+
+        ensure_built(toolkit, progress)
+        equipped = copy.copy(self)
+        equipped.toolkit, equipped.environment = toolkit, toolkit.environment
+        return equipped
 
     def start(self, limits: Limits) -> "LocalLink":
         if platform.system() != "Linux":
@@ -37,7 +55,8 @@ class LocalBackend:
             "disk_mb": limits.disk_mb,
             "hostname": HOSTNAME,
             "seccomp": seccomp.program().hex(),
-            "command": [python, *GUEST_ARGUMENTS],
+            "mounts": {MOUNT: str(self.toolkit.folder)} if self.toolkit else {},
+            "command": [f"{MOUNT}/bin/python" if self.toolkit else python, *GUEST_ARGUMENTS],
         }
         return LocalLink([python, "-I", "-S", "-B", str(_LAUNCHER), json.dumps(plan)])
 

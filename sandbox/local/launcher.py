@@ -119,7 +119,7 @@ def switch_root(plan: dict[str, Any]) -> None:
     mount("/proc/sys", "/proc/sys", flags=BIND)
     if os.path.exists("/proc/keys"):
         mount("/dev/null", "/proc/keys", flags=BIND)
-    shown = tuple(f"{path}/" for path in [*plan["binds"], "/proc/sys"])
+    shown = tuple(f"{path}/" for path in [*plan["binds"], *plan["mounts"], "/proc/sys"])
     with open("/proc/self/mountinfo", "rb") as mounts:  # Mounts within a bind come along with it.
         targets = [line.split()[4].decode("unicode_escape").encode("latin-1") for line in mounts]
     for target in map(os.fsdecode, targets):
@@ -149,7 +149,8 @@ def launch(plan: dict[str, Any]) -> None:
     os.umask(0o022)
     enter_namespaces()
     # Opened before real root becomes nobody, who may not be let into root's home.
-    sources = {path: os.open(path, os.O_PATH) for path in [*plan["binds"], *DEVICES]}
+    shown = {path: path for path in [*plan["binds"], *DEVICES]} | plan["mounts"]
+    sources = {path: os.open(source, os.O_PATH) for path, source in shown.items()}
     os.setresgid(0, 0, 0)
     os.setresuid(0, 0, 0)
     if first_process := os.fork():

@@ -6,7 +6,7 @@ from codeturn.sessions.actions import InvalidAction
 from codeturn.sessions.events import Message
 from codeturn.sessions.players.replies import extract_action
 from codeturn.sessions.state import State, Turn
-from codeturn.tasks.environments import ENVIRONMENTS
+from codeturn.tasks.environments import environment_of
 from codeturn.tasks.outcome import Outcome
 
 VERSION = 1
@@ -17,26 +17,47 @@ _SETTINGS = {
     "sql": ("a SQL database", "SHOW TABLES"),
     "python": ("a Python interpreter", "import math\nmath.sqrt(2)"),
 }
+_NAMED = {None: "", "flag": " FLAG", "function": " NAME"}
+_EARLIER = ". `:submit N` takes the answer from turn N"
+_EVERY_TURN = (
+    " Each answer is scored from 0 to 1. A score of 1 ends the task, and your best counts."
+)
+_ONE_ATTEMPT = (
+    "Solve the task in Python. Reply with the whole program, imports included, in one fenced code"
+    " block. Hidden tests will run it. You have one attempt, and cannot run code first."
+)
 _MAX_CHANGES = 20
 
 
 def opening(state: State) -> list[Message]:
     language, rules = state.task.language, state.rules
-    environment = ENVIRONMENTS[language]
+    environment = environment_of(state.task)
     place, example = _SETTINGS[language]
+    if environment.has_solution and not rules.interactive:
+        return [Message("system", _ONE_ATTEMPT), Message("user", state.task.instructions)]
+    named = _NAMED[environment.takes]
     commands = [
-        (":submit", "hand in your work. `:submit N` takes the answer from turn N", True),
-        (":check", f"test your work, at most {rules.max_checks} times", state.checks_left > 0),
+        (f":submit{named}", f"hand in your work{'' if named else _EARLIER}", True),
+        (
+            f":check{named}",
+            f"test your work, at most {rules.max_checks} times",
+            state.checks_left > 0,
+        ),
         (":solution", "replace your solution with the lines below it", environment.has_solution),
         (":edit PATH", "replace a file with the lines below it", environment.has_files),
         (":view PATH", "show a file", environment.has_files),
         (":give-up", "stop without an answer", True),
     ]
+    lasts = (
+        "Only files and a leading `cd` last between turns."
+        if rules.intercode_shell
+        else "State lasts between turns."
+    )
     time_limit = f" and {rules.time_limit:g} seconds in all" if rules.time_limit else ""
     system = [
-        f"You are solving a task in {place}, turn by turn. State lasts between turns. There is no"
+        f"You are solving a task in {place}, turn by turn. {lasts} There is no"
         f" network. You have {rules.max_turns} turns{time_limit}, and one action may run for"
-        f" {rules.timeout:g} seconds. {environment.graded}",
+        f" {rules.timeout:g} seconds. {environment.graded}{_EVERY_TURN * rules.every_turn}",
         "An action is code to run, or one of these commands:",
         "\n".join(f"- `{name}`: {meaning}" for name, meaning, offered in commands if offered),
         # This comes last, because small models copy whatever does.

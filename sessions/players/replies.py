@@ -16,7 +16,8 @@ _OPENING = re.compile(r"(?:(?P<before>[^`]*[^`\s])\s*|\s*)(?P<fence>`{3,})\s*(?P
 _ONE_LINE = re.compile(r"[^`]*```(?:(?:bash|sh|sql|python) +)?(?P<code>[^`].*?)```[^`]*")
 _COMMAND = re.compile(rf"(?:{'|'.join(COMMANDS)})\b")
 _BARE_COMMAND = re.compile(r"[`*]*:?(submit|check|give[- ]?up)[`*.;]*", re.IGNORECASE)
-_CLOSING = re.compile(r"(?:\n\s*:(?:check|submit)[ \t]*)+\s*\Z")
+_NAMING = re.compile(r"`?(:(?:check|submit) [^\s`]+)`?")
+_CLOSING = re.compile(r"(?:\n\s*:(?:check|submit)(?: \S+)?[ \t]*)+\s*\Z")
 _TILDES = re.compile(r"^~~~(?=\w*[ \t]*$)", re.MULTILINE)
 _TAGS = {
     "bash": {"bash", "sh", "shell", "zsh", "console"},
@@ -54,9 +55,13 @@ class _Block(NamedTuple):
     lines: range
 
 
+def without_thinking(reply: str) -> str:
+    return _THINKING.sub("", reply)
+
+
 def extract_action(reply: str, language: Language, cut_off: bool = False) -> Extracted:
     """Raises InvalidAction with a message for the model."""
-    thinking = "".join(found[0] for found in _THINKING.finditer(reply))
+    thinking = reply[: len(reply) - len(without_thinking(reply))]
     spoken = reply[len(thinking) :].replace("\r\n", "\n")
     lines = (spoken if "```" in spoken else _TILDES.sub("```", spoken)).split("\n")
     if block := _chosen(_blocks(lines, language), language):
@@ -75,6 +80,8 @@ def extract_action(reply: str, language: Language, cut_off: bool = False) -> Ext
     commentary, _, last_line = text.rpartition("\n")
     if "```" not in text and _BARE_COMMAND.fullmatch(last_line.strip()):
         return Extracted(_as_action(last_line.strip()), (thinking + commentary).strip())
+    if "```" not in text and (named := _NAMING.fullmatch(last_line.strip())):
+        return Extracted(named[1], (thinking + commentary).strip())
     raise InvalidAction(NO_ACTION)
 
 

@@ -8,11 +8,9 @@ from typing import Any
 
 from codeturn.errors import BadInput
 from codeturn.sandbox.guest.wire import scrub
-from codeturn.sessions.actions import Action, InvalidAction, parse_action
+from codeturn.sessions.actions import InvalidAction, answer_action, parse_action
 from codeturn.sessions.engine import Session
 from codeturn.sessions.events import Actor
-from codeturn.tasks.environments import ENVIRONMENTS
-from codeturn.tasks.environments.python import SOLUTION
 from codeturn.tasks.model import Task, content_hash
 
 
@@ -28,8 +26,7 @@ class ScriptPlayer:
 
 
 def reference_player(task: Task, name: str | None = None) -> ScriptPlayer:
-    edits = ENVIRONMENTS[task.language].has_solution
-    action = Action("edit", task.reference, SOLUTION) if edits else Action("run", task.reference)
+    action = answer_action(task, task.reference)
     return ScriptPlayer([action.text], Actor("reference", name or "reference"))
 
 

@@ -1,5 +1,6 @@
 """Writes sessions to the log and reads them back."""
 
+import itertools
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -16,8 +17,10 @@ from codeturn.sessions.events import Actor, Event
 from codeturn.sessions.state import State, fold
 from codeturn.sessions.store.claims import Claim, is_claimed
 from codeturn.sessions.store.connection import Connection, LogError
+from codeturn.sessions.store.flags import Flags
 from codeturn.sessions.store.summary import Summary, changing_columns, fixed_columns
 from codeturn.settings import home
+from codeturn.tasks import blobs
 from codeturn.tasks.model import Task
 
 _EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
@@ -45,6 +48,7 @@ class Log:
     ) -> None:
         self.path = Path(path).expanduser() if path else home() / "codeturn.db"
         self._connection = Connection(self.path, writable)
+        self.flags = Flags(self._connection)
 
     def __enter__(self) -> Self:
         return self
@@ -68,6 +72,9 @@ class Log:
                 "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?)",
                 (started.task_hash, task.name, _json(task)),
             )
+            for digest in filter(blobs.has, task.blobs):
+                if not db.execute("SELECT 1 FROM files WHERE digest = ?", (digest,)).fetchone():
+                    db.execute("INSERT INTO files VALUES (?, ?)", (digest, blobs.get(digest)))
             db.table("sessions").insert(fixed_columns(state) | changing_columns(state))
             _insert(db, started, state)
 
@@ -122,9 +129,13 @@ class Log:
             raise LogError(f"Session {session_id} in {self.path} has events missing.") from error
 
     def task(self, task_hash: str) -> Task:
-        """A task as it was when it was played, answers included."""
+        """A task as it was when it was played, answers included. Its files are put back."""
         [(data,)] = self._rows("SELECT data FROM tasks WHERE hash = ?", task_hash)
-        return msgspec.json.decode(data, type=Task)
+        task = msgspec.json.decode(data, type=Task)
+        for digest in itertools.filterfalse(blobs.has, task.blobs):
+            for (content,) in self._rows("SELECT data FROM files WHERE digest = ?", digest):
+                blobs.put(content)
+        return task
 
     def sessions(
         self,

@@ -92,4 +92,22 @@ WHERE id = (SELECT max(id) FROM scores AS other
 """)
 
 
-MIGRATIONS: list[Callable[[Database], None]] = [_first_release]
+def _files_and_flags(db: Database) -> None:
+    db.executescript("""
+CREATE TABLE files (
+    digest TEXT PRIMARY KEY,
+    data BLOB NOT NULL
+);
+CREATE TABLE flags (
+    task TEXT NOT NULL,
+    task_hash TEXT NOT NULL,
+    source TEXT NOT NULL,
+    flag TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    at REAL NOT NULL,
+    PRIMARY KEY (task_hash, source, flag)
+);
+""")
+
+
+MIGRATIONS: list[Callable[[Database], None]] = [_first_release, _files_and_flags]

@@ -15,3 +15,10 @@ class SandboxError(CodeturnError):
 
 class CannotGrade(CodeturnError):
     """The task is at fault here, so the player gets no score at all."""
+
+    def __init__(self, message: str, flag: str = "cannot-grade", detail: str = "") -> None:
+        super().__init__(message)
+        self.flag = flag
+        """What an audit calls this fault."""
+        self.detail = detail or message
+        """The cause in full. It may quote the reference, so it is not for players."""

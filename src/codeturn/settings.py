@@ -34,6 +34,13 @@ def home() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("codeturn", False)
 
 
+def cache() -> Path:
+    """The folder for what is slow to build and can always be built again."""
+    chosen = os.environ.get("CODETURN_CACHE")
+    path = Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("codeturn", False)
+    return path.absolute()
+
+
 def config_path() -> Path:
     return home() / "config.toml"
 

@@ -1,14 +1,15 @@
 """What every environment does: keep a player's sandbox between turns, and grade what is in it."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
+from codeturn.errors import CannotGrade
 from codeturn.sandbox.guest.wire import clip
-from codeturn.sandbox.protocol import Backend
 from codeturn.sandbox.records import Execution, FileText
+from codeturn.sandbox.sandbox import Sandbox
 from codeturn.tasks.model import Task
 from codeturn.tasks.outcome import Answer, Outcome, Score
-from codeturn.tasks.world import Worlds
+from codeturn.tasks.worlds.base import Conditions, Worlds
 
 
 class Allowance(NamedTuple):
@@ -25,11 +26,26 @@ class Environment(ABC):
     restart_note: ClassVar[str]
     has_files: ClassVar[bool] = True
     has_solution: ClassVar[bool] = False
+    takes: ClassVar[Literal["flag", "function"] | None] = None
+    """What a check or a submission names."""
+    worlds_type: ClassVar[type[Worlds]] = Worlds
 
-    def __init__(self, task: Task, backend: Backend) -> None:
+    def __init__(self, task: Task, conditions: Conditions) -> None:
         self.task = task
-        self.worlds = Worlds(task, backend)
-        self.sandbox = self.worlds.fresh()
+        self.conditions = conditions
+        self.worlds = self.worlds_type(task, conditions)
+        self._sandbox: Sandbox | None = None
+
+    @property
+    def sandbox(self) -> Sandbox:
+        """The player's, started when it is first needed."""
+        if self._sandbox is None:
+            self._sandbox = self._start()
+        return self._sandbox
+
+    def prepare(self) -> str:
+        """Do the slow work before the clock starts. Returns the version of the sandbox's Python."""
+        return self.sandbox.python_version
 
     @staticmethod
     @abstractmethod
@@ -40,8 +56,26 @@ class Environment(ABC):
     def run(self, code: str, allowance: Allowance) -> Outcome: ...
 
     @abstractmethod
-    def grade(self, answer: Answer) -> Score:
+    def strict(self, answer: Answer) -> Score:
         """Raises CannotGrade if the task itself is broken here."""
+
+    def paper(self, answer: Answer) -> tuple[Score, ...]:
+        """The benchmark's own scores, if the task belongs to one."""
+        return ()
+
+    def grade(self, answer: Answer, decider: str = "strict") -> tuple[Score, ...]:
+        """Every score that can be had. Raises CannotGrade if the deciding one cannot."""
+        try:
+            found: tuple[Score, ...] = (self.strict(answer),)
+        except CannotGrade:
+            if decider == "strict":
+                raise
+            found = ()  # A benchmark has a score even for a task whose reference fails.
+        return found + self.paper(answer)
+
+    def reference_is_empty(self) -> bool:
+        """Whether the reference runs, and gives nothing to compare with."""
+        return False
 
     def read(self, path: str) -> FileText:
         return self.sandbox.read(path)
@@ -59,8 +93,19 @@ class Environment(ABC):
     def completions(self, prefix: str) -> list[str]:
         return self.sandbox.complete(prefix)
 
+    def interrupt(self) -> None:
+        if self._sandbox:
+            self._sandbox.interrupt()
+
+    def freeze(self, frozen: bool) -> None:
+        if self._sandbox:
+            self._sandbox.freeze(frozen)
+
     def close(self) -> None:
         self.worlds.close()
+
+    def _start(self) -> Sandbox:
+        return self.worlds.fresh()
 
     def _explained(self, execution: Execution, allowance: Allowance, *notes: str) -> Outcome:
         """Adds a note for everything that we, and not the player's code, did."""

@@ -4,6 +4,7 @@ import functools
 
 from codeturn.tasks.environments.base import Allowance, Environment
 from codeturn.tasks.graders import bash as grader
+from codeturn.tasks.graders import bash_reference
 from codeturn.tasks.outcome import Answer, Outcome, Score
 from codeturn.tasks.syntax.bash import is_complete
 
@@ -20,9 +21,12 @@ class BashEnvironment(Environment):
         execution = self.sandbox.shell(code, allowance.timeout, allowance.max_output)
         return self._explained(execution, allowance)
 
-    def grade(self, answer: Answer) -> Score:
-        return grader.grade(self._expected, self.sandbox.changes(), answer, self.task.scratch)
+    def strict(self, answer: Answer) -> Score:
+        return grader.grade(self.reference, self.sandbox.changes(), answer, self.task.scratch)
+
+    def reference_is_empty(self) -> bool:
+        return not (self.reference.changes or self.reference.execution.digest)
 
     @functools.cached_property
-    def _expected(self) -> grader.Expected:
-        return grader.expect(self.task, self.worlds)
+    def reference(self) -> bash_reference.Reference:
+        return bash_reference.run(self.worlds)

@@ -6,8 +6,8 @@ import re
 
 from msgspec.structs import replace
 
-from codeturn.sandbox.protocol import Backend
 from codeturn.sandbox.records import Execution, FileText
+from codeturn.sandbox.sandbox import Sandbox
 from codeturn.tasks.environments.base import Allowance, Environment
 from codeturn.tasks.graders import python as grader
 from codeturn.tasks.model import Task
@@ -15,6 +15,8 @@ from codeturn.tasks.outcome import Answer, Outcome, Score
 from codeturn.tasks.syntax.definitions import Definitions
 from codeturn.tasks.syntax.python import is_complete
 from codeturn.tasks.syntax.statements import free_names
+from codeturn.tasks.worlds.base import SETUP_TIMEOUT, Conditions
+from codeturn.tasks.worlds.bench import Benches
 
 SOLUTION = "solution.py"
 _NOT_ADDED = "The solution was edited by hand, so this definition is not added to it."
@@ -29,15 +31,24 @@ class PythonEnvironment(Environment):
     has_solution = True
     is_complete = staticmethod(is_complete)
 
-    def __init__(self, task: Task, backend: Backend) -> None:
-        super().__init__(task, backend)
+    def __init__(self, task: Task, conditions: Conditions) -> None:
+        super().__init__(task, conditions)
+        self._benches = Benches(task, conditions)
         self._definitions = Definitions(free_names(task.tests))
-        self._solution = ""
+        self._definitions.add(task.starter, task.starter.count("\n") + 1)
+        self._solution = task.starter
         self._edited = False
-        self._known_sound = False
         self._words = set(keyword.kwlist)
 
+    def prepare(self) -> str:
+        if self.conditions.interactive:
+            return super().prepare()
+        with self._benches.borrowed("player") as bench:
+            return bench.python_version
+
     def run(self, code: str, allowance: Allowance) -> Outcome:
+        if not self.conditions.interactive:
+            return self.edit(SOLUTION, code, allowance)
         execution = self.sandbox.python(
             code, allowance.timeout, allowance.max_output, filename=f"<turn {allowance.turn}>"
         )
@@ -53,6 +64,9 @@ class PythonEnvironment(Environment):
         if not self._is_solution(path):
             return super().edit(path, text, allowance)
         self._edited = True
+        if not self.conditions.interactive:
+            self._solution = text
+            return Outcome(solution=text)
         written = self.sandbox.write(os.path.join(self.task.folder, SOLUTION), text)
         loaded = self._load(text, allowance)
         execution = replace(loaded, files=written.files + loaded.files)
@@ -61,16 +75,29 @@ class PythonEnvironment(Environment):
     def read(self, path: str) -> FileText:
         return FileText(self._solution) if self._is_solution(path) else super().read(path)
 
-    def grade(self, answer: Answer) -> Score:
-        score = grader.grade(self.task, self.worlds, answer.solution)
-        if not score.value and not self._known_sound:
-            grader.require_sound(self.task, self.worlds)
-            self._known_sound = True
-        return score
+    def grade(self, answer: Answer, decider: str = "strict") -> tuple[Score, ...]:
+        """One run of the tests gives every score."""
+        return grader.grade(self._benches, answer)
+
+    def strict(self, answer: Answer) -> Score:
+        return self.grade(answer)[0]
+
+    def paper(self, answer: Answer) -> tuple[Score, ...]:
+        return tuple(score for score in self.grade(answer) if score.grader == "paper")
 
     def completions(self, prefix: str) -> list[str]:
         words = sorted(word for word in self._words if prefix and word.startswith(prefix))
         return [word for word in words if word != prefix] + super().completions(prefix)
+
+    def close(self) -> None:
+        super().close()
+        self._benches.close()
+
+    def _start(self) -> Sandbox:
+        sandbox = super()._start()
+        if self.task.starter:
+            sandbox.python(self.task.starter, SETUP_TIMEOUT, filename=SOLUTION, as_module=True)
+        return sandbox
 
     def _is_solution(self, path: str) -> bool:
         folder = self.task.folder
@@ -95,3 +122,13 @@ class PythonEnvironment(Environment):
         if execution.restarted and code != self._solution:
             self._load(self._solution, allowance)
         return replace(self._explained(execution, allowance, *notes), solution=solution)
+
+
+class FunctionEnvironment(PythonEnvironment):
+    """For tasks whose statement does not say what the function is to be called."""
+
+    graded = (
+        "Write a function of any name, and hand it in with `:submit NAME`. Hidden assertions call"
+        " it. Until you edit it, your solution is the imports and definitions that you have run."
+    )
+    takes = "function"

@@ -1,17 +1,19 @@
-"""SQL tasks: a SQLite database, graded on the last result or on the tables."""
+"""SQL tasks: a SQLite or MySQL database, graded on the last result or on the tables."""
 
 import functools
 
 from msgspec.structs import replace
 
-from codeturn.sandbox.protocol import Backend
 from codeturn.sandbox.records import Table
 from codeturn.tasks import tables
 from codeturn.tasks.environments.base import Allowance, Environment
 from codeturn.tasks.graders import sql as grader
+from codeturn.tasks.graders import sql_paper
 from codeturn.tasks.model import Task
 from codeturn.tasks.outcome import Answer, Outcome, Score
 from codeturn.tasks.syntax.sql import KEYWORDS, is_complete
+from codeturn.tasks.worlds.base import SETUP_TIMEOUT, Conditions
+from codeturn.tasks.worlds.mysql import MySqlWorlds
 
 
 class SqlEnvironment(Environment):
@@ -25,26 +27,33 @@ class SqlEnvironment(Environment):
     has_files = False
     is_complete = staticmethod(is_complete)
 
-    def __init__(self, task: Task, backend: Backend) -> None:
-        super().__init__(task, backend)
+    def __init__(self, task: Task, conditions: Conditions) -> None:
+        super().__init__(task, conditions)
         self._uncut: dict[int | None, Table] = {}
 
     def run(self, code: str, allowance: Allowance) -> Outcome:
         execution = self.sandbox.sql(code, allowance.timeout, allowance.max_output)
         if execution.table:
-            shown = tables.cut(execution.table, allowance.max_output)
-            if not shown.complete:  # The log keeps what the player saw. Grading needs every row.
-                self._uncut[allowance.turn] = execution.table
+            shown = replace(tables.cut(execution.table, allowance.max_output), texts=())
+            # The log keeps what the player saw. Grading needs every row.
+            self._uncut[allowance.turn] = execution.table
             output = execution.output + tables.as_text(shown)
             execution = replace(execution, table=shown, output=output)
         return self._explained(execution, allowance)
 
-    def grade(self, answer: Answer) -> Score:
+    def strict(self, answer: Answer) -> Score:
         expected = self._expected
         if isinstance(expected, grader.ExpectedTables):
             return grader.grade_tables(expected, self.sandbox.dump())
-        seen = answer.outcome.table if answer.outcome else None
-        return grader.grade_result(expected, self._uncut.get(answer.turn, seen))
+        return grader.grade_result(expected, self._uncut.get(answer.turn))
+
+    def paper(self, answer: Answer) -> tuple[Score, ...]:
+        if not self.task.benchmark:
+            return ()
+        return sql_paper.grade(self._uncut.get(answer.turn), self._reference_result)
+
+    def reference_is_empty(self) -> bool:
+        return isinstance(self._expected, grader.ExpectedResult) and not self._expected.rows
 
     def completions(self, prefix: str) -> list[str]:
         schema = self.sandbox.schema()
@@ -58,4 +67,17 @@ class SqlEnvironment(Environment):
 
     @functools.cached_property
     def _expected(self) -> grader.ExpectedResult | grader.ExpectedTables:
-        return grader.expect(self.task, self.worlds)
+        return grader.expect(self.worlds)
+
+    @functools.cached_property
+    def _reference_result(self) -> Table | None:
+        with self.worlds.borrowed("reference") as sandbox:
+            return sandbox.sql(self.task.reference, SETUP_TIMEOUT).table
+
+
+class MySqlEnvironment(SqlEnvironment):
+    graded = (
+        "The result of your last query is graded, or the tables if the task asks you to change"
+        " them. The database is MySQL 8."
+    )
+    worlds_type = MySqlWorlds

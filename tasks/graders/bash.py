@@ -2,33 +2,20 @@
 
 from collections.abc import Iterable
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from codeturn.sandbox.records import FileChange
-from codeturn.tasks.model import Task
+from codeturn.tasks.graders.bash_reference import Reference
 from codeturn.tasks.outcome import Answer, Score, part, strict
-from codeturn.tasks.world import SETUP_TIMEOUT, Worlds
 
 VERSION = 1
 
 
-class Expected(NamedTuple):
-    changes: list[FileChange]
-    output_digest: str
-
-
-def expect(task: Task, worlds: Worlds) -> Expected:
-    with worlds.fresh() as sandbox:
-        execution = worlds.require("reference", sandbox.shell(task.reference, SETUP_TIMEOUT))
-        return Expected(sandbox.changes(), execution.digest)
-
-
 def grade(
-    expected: Expected, changes: list[FileChange], answer: Answer, scratch: Iterable[str]
+    expected: Reference, changes: list[FileChange], answer: Answer, scratch: Iterable[str]
 ) -> Score:
     results = [part("files", _file_problem(expected.changes, changes, scratch))]
-    if expected.output_digest:
-        results.append(part("output", _output_problem(expected.output_digest, answer)))
+    if expected.execution.digest:
+        results.append(part("output", _output_problem(expected.execution.digest, answer)))
     return strict(VERSION, tuple(results))
 
 

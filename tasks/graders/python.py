@@ -1,51 +1,92 @@
-"""Strict Python grading: every unit test ran, in a clean sandbox, and passed."""
+"""Python grading. Strict: every test ran, in a clean sandbox, and passed."""
 
-import ast
+import re
 
 from codeturn.errors import CannotGrade
+from codeturn.sandbox.records import TestResult, TestRun
+from codeturn.tasks.graders.python_plan import plan
 from codeturn.tasks.model import Task
-from codeturn.tasks.outcome import Score, strict
-from codeturn.tasks.syntax.python import parse
-from codeturn.tasks.world import Worlds
+from codeturn.tasks.outcome import Answer, Score, strict
+from codeturn.tasks.worlds.base import Role
+from codeturn.tasks.worlds.bench import Benches
 
 VERSION = 1
 
-
-def grade(task: Task, worlds: Worlds, solution: str) -> Score:
-    names = _test_names(task.tests)
-    if not names:
-        raise CannotGrade(f"{task.name} cannot be graded: it has no unittest cases that parse.")
-    with worlds.fresh() as sandbox:
-        return strict(VERSION, sandbox.unit_tests(solution, task.tests, names, task.test_timeout))
-
-
-def require_sound(task: Task, worlds: Worlds) -> None:
-    """A failure is the player's only if the reference passes the same tests here."""
-    for result in grade(task, worlds, task.reference).results:
-        if result.status != "pass":
-            # Other messages could quote the reference, and the player reads this one.
-            names_the_lack = result.error in (None, "ModuleNotFoundError", "ImportError")
-            cause = result.message.strip().rpartition("\n")[2] if names_the_lack else result.error
-            raise CannotGrade(
-                f"{task.name} cannot be graded here. Its reference fails {result.name}: {cause}"
-            )
+_PAPER_LIMITS: dict[str | None, float] = {"humaneval": 3, "pro": 3, "lite-pro": 30}
+_LACKS = ("ModuleNotFoundError", "ImportError")
+_NO_NETWORK = re.compile(
+    "Temporary failure in name resolution|Name or service not known|Network is unreachable"
+    "|Please use the NLTK Downloader"
+)
 
 
-def _test_names(tests: str) -> list[str]:
-    """Read from the source, so that a solution cannot change which tests there are."""
-    tree = parse(tests)
-    methods: dict[str, list[str]] = {}
-    cases: list[str] = []
-    for node in tree.body if tree else []:
-        if isinstance(node, ast.ClassDef):
-            bases = [ast.unparse(base) for base in node.bases]
-            own = [
-                member.name
-                for member in node.body
-                if isinstance(member, ast.FunctionDef | ast.AsyncFunctionDef)
-                and member.name.startswith("test")
-            ]
-            methods[node.name] = [name for base in bases for name in methods.get(base, [])] + own
-            if any(base.endswith("TestCase") or base in cases for base in bases):
-                cases.append(node.name)
-    return list(dict.fromkeys(f"{case}.{method}" for case in cases for method in methods[case]))
+def grade(benches: Benches, answer: Answer) -> tuple[Score, ...]:
+    """The strict score first. A failure is the player's only if the reference passes here."""
+    task, conditions = benches.task, benches.conditions
+    is_reference = answer.solution == task.reference and not (
+        answer.text or conditions.test_timeout
+    )
+    timeout = conditions.test_timeout or task.test_timeout
+    run = _run(benches, "reference" if is_reference else "player", answer, timeout)
+    scores = [strict(VERSION, run.results)]
+    if is_reference:
+        _require_passed(task, run)
+    if is_reference or not scores[0].value:
+        conditions.shared.once(("sound", task.hash), lambda: is_reference or _is_sound(benches))
+    if task.benchmark:
+        scores.append(_paper(task, run))
+    if len(task.functions) == 2:
+        scores.append(Score("calls-first", VERSION, float(run.called_first)))
+    return tuple(scores)
+
+
+def _run(benches: Benches, role: Role, answer: Answer, timeout: float) -> TestRun:
+    planned = plan(benches.task, answer)
+    with benches.borrowed(role) as bench:
+        return bench.run_tests(planned, timeout)
+
+
+def _paper(task: Task, run: TestRun) -> Score:
+    passed = [result.status == "pass" or _is_excused(task, result) for result in run.results]
+    if task.benchmark == "intercode":
+        return Score("paper", VERSION, sum(passed) / len(passed))
+    limit = _PAPER_LIMITS.get(task.benchmark)
+    if limit and all(passed) and run.duration > limit:
+        late = f"The tests took {run.duration:.1f} s, and the paper allows {limit:g} s."
+        return Score("paper", VERSION, 0.0, (TestResult("time", "timeout", late),))
+    return Score("paper", VERSION, float(all(passed)))
+
+
+def _is_excused(task: Task, result: TestResult) -> bool:
+    """BigCodeBench asks only for no failure and no error."""
+    return task.benchmark == "bigcodebench" and result.error == "SkipTest"
+
+
+def _is_sound(benches: Benches) -> bool:
+    task = benches.task
+    _require_passed(
+        task, _run(benches, "reference", Answer(solution=task.reference), task.test_timeout)
+    )
+    return True
+
+
+def _require_passed(task: Task, run: TestRun) -> None:
+    if failed := [result for result in run.results if result.status != "pass"]:
+        raise _fault(task, failed)
+
+
+def _fault(task: Task, failed: list[TestResult]) -> CannotGrade:
+    """What is wrong with a task whose reference has these failures."""
+    offline = [result for result in failed if _NO_NETWORK.search(result.message)]
+    lacking = [result for result in failed if result.error in _LACKS]
+    first = (lacking or offline or failed)[0]
+    last_line = first.message.strip().rpartition("\n")[2]
+    # Other messages could quote the reference, and the player reads this one.
+    cause = last_line if lacking or first.error is None else first.error
+    flag = "cannot-grade" if lacking else "reference-fails"
+    if found := not lacking and _NO_NETWORK.search(first.message):
+        flag, cause = "needs-network", f"it needs a network ({found[0]})"
+    start = first.message.rfind(f"{first.error}: ") if flag == "reference-fails" else -1
+    detail = " ".join(first.message[start:].split())[:300] if start >= 0 else cause
+    opening = f"{task.name} cannot be graded here. Its reference fails {first.name}"
+    return CannotGrade(f"{opening}: {cause}", flag, f"{opening}: {detail}")

@@ -7,10 +7,9 @@ from codeturn.errors import CannotGrade
 from codeturn.sandbox.records import Cell, Table
 from codeturn.sandbox.sandbox import Sandbox
 from codeturn.tasks.graders import sql_order
-from codeturn.tasks.graders.sql_order import Row, Tie
-from codeturn.tasks.model import Task
+from codeturn.tasks.graders.sql_order import Ordering, Row, Tie
 from codeturn.tasks.outcome import Score, part, strict
-from codeturn.tasks.world import SETUP_TIMEOUT, Worlds
+from codeturn.tasks.worlds.base import SETUP_TIMEOUT, Worlds
 
 VERSION = 1
 
@@ -26,23 +25,28 @@ class ExpectedTables(NamedTuple):
     tables: dict[str, Table]
 
 
-def expect(task: Task, worlds: Worlds) -> ExpectedResult | ExpectedTables:
-    with worlds.fresh() as sandbox:
+def expect(worlds: Worlds) -> ExpectedResult | ExpectedTables:
+    task = worlds.task
+    with worlds.borrowed("reference") as sandbox:
         execution = worlds.require("reference", sandbox.sql(task.reference, SETUP_TIMEOUT))
         if execution.tables:
             tables = sandbox.dump()
             if all(table.complete for table in tables.values()):
                 return ExpectedTables(tables)
         elif execution.table is None:
-            raise CannotGrade(f"{task.name} cannot be graded: its reference does nothing.")
+            cause = f"{task.name} cannot be graded: its reference does nothing."
+            raise CannotGrade(cause, "empty-reference")
         elif execution.table.complete:
             width, rows = len(execution.table.columns), _by_value(execution.table)
-            return ExpectedResult(width, rows, _ties(sandbox, task.reference, width, rows))
+            dialect = "mysql" if task.environment == "mysql" else "sqlite"
+            ordering = sql_order.ordering(task.reference, dialect)
+            return ExpectedResult(width, rows, _ties(sandbox, ordering, width, rows))
     raise CannotGrade(f"{task.name} cannot be graded: there are too many rows to compare.")
 
 
-def _ties(sandbox: Sandbox, reference: str, width: int, rows: list[Row]) -> list[Tie] | None:
-    ordering = sql_order.ordering(reference)
+def _ties(
+    sandbox: Sandbox, ordering: Ordering | None, width: int, rows: list[Row]
+) -> list[Tie] | None:
     if ordering is None:
         return None
     up, down = (

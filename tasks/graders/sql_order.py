@@ -28,18 +28,21 @@ class Ordering(NamedTuple):
     """The last statement, up to the end of its ORDER BY."""
     offset: int | None
     """None if the LIMIT is too intricate to read."""
+    dialect: str
 
     def breaking_ties(self, width: int, direction: str) -> str:
-        keys = "".join(f", {column + 1} COLLATE BINARY {direction}" for column in range(width))
+        # MySQL would take a column's number with a collation for a constant.
+        collation = "COLLATE BINARY" if self.dialect == "sqlite" else ""
+        keys = "".join(f", {column + 1} {collation} {direction}" for column in range(width))
         return self.query + keys
 
 
-def ordering(sql: str) -> Ordering | None:
+def ordering(sql: str, dialect: str) -> Ordering | None:
     """None unless the last statement has an ORDER BY of its own, outside any brackets."""
     import sqlglot
     from sqlglot import TokenType
 
-    tokens = sqlglot.tokenize(sql, read="sqlite")
+    tokens = sqlglot.tokenize(sql, read=dialect)
     while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
         tokens.pop()
     depth, start, ordered, end = 0, 0, False, len(tokens)
@@ -56,7 +59,7 @@ def ordering(sql: str) -> Ordering | None:
         return None
     limit = _LIMIT.fullmatch(" ".join(token.text for token in tokens[end:]))
     offset = int(limit[1] or limit[2] or 0) if limit else None
-    return Ordering(sql[tokens[start].start : tokens[end - 1].end + 1], offset)
+    return Ordering(sql[tokens[start].start : tokens[end - 1].end + 1], offset, dialect)
 
 
 def ties(ascending: list[Row], descending: list[Row], offset: int, count: int) -> list[Tie]:

@@ -16,6 +16,10 @@ _TOKEN = re.compile(
 )
 _CLOSERS = {"if": "fi", "case": "esac", "{": "}"} | dict.fromkeys(("for", "while", "until"), "done")
 _BEFORE_A_COMMAND = {"if", "then", "elif", "else", "while", "until", "do", "{", "!", "time"}
+_COMMAND_NAME = re.compile(
+    r"(?:^|[|;&(`\n]|\s-exec(?:dir)?\s|\b(?:do|then|which|xargs(?:\s+(?:-\S+|\d+|\{\}))*)\s)"
+    r"\s*(?=([a-z][\w+-]*)(?:[\s;|)`]|$))"
+)
 
 
 def is_complete(code: str) -> bool:
@@ -48,3 +52,8 @@ def is_complete(code: str) -> bool:
                     return False
                 position = last_line.end()
     return not (awaited or heredocs or continued)
+
+
+def programs(code: str) -> set[str]:
+    """The words that stand where a command's name would. Quoted text can add a few more."""
+    return set(_COMMAND_NAME.findall(code))

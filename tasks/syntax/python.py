@@ -21,6 +21,16 @@ def parse(code: str) -> ast.Module | None:
         return None
 
 
+def syntax_problem(code: str) -> str | None:
+    try:
+        _parse(code)
+    except SyntaxError as error:
+        return f"{error.msg}, in its line {error.lineno}"
+    except (ValueError, RecursionError, MemoryError) as error:
+        return str(error)
+    return None
+
+
 def is_complete(code: str) -> bool:
     try:
         _parse(code)

@@ -23,6 +23,7 @@ _ROLES = (
     (Name.Class, "function"),
     (Name.Variable, "number"),
 )
+_FENCED = re.compile(r"^```\w*\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 _MAX_HIGHLIGHTED = 10_000
 _MAX_SHOWN = 100_000
 
@@ -63,6 +64,15 @@ def prose(text: str, style: str = "", margin: Text | None = None) -> list[Line]:
             styled.append(part, "accent" if index % 2 else None)
         lines.append(Line(styled, "words", margin))
     return lines
+
+
+def prose_with_code(text: str, language: str) -> list[Line]:
+    """Prose, with each fenced block in it shown as code."""
+    found: list[Line] = []
+    for index, part in enumerate(_FENCED.split(text)):
+        shown = code(part, language) if index % 2 else prose(part)
+        found += [BLANK, *shown] if found and shown else shown
+    return found
 
 
 def code(source: str, language: str, prompt: str = "") -> list[Line]:

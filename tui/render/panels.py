@@ -4,22 +4,34 @@ from rich.text import Text
 
 from codeturn.sessions import display
 from codeturn.sessions.state import State
-from codeturn.tasks.environments import ENVIRONMENTS
+from codeturn.tasks.environments import environment_of
 from codeturn.tasks.model import TaskView
+from codeturn.tasks.syntax import functions
 from codeturn.tui.render import lines, outcomes
 from codeturn.tui.render.lines import BLANK, Block, Line
 
 
 def task(view: TaskView, with_grading: bool = True) -> Block:
-    found = lines.prose(view.instructions)
+    found = lines.prose_with_code(view.instructions, view.language)
     if with_grading:
-        found += [BLANK, *lines.prose(ENVIRONMENTS[view.language].graded, "muted")]
+        found += [BLANK, *lines.prose(environment_of(view).graded, "muted")]
     return tuple(found)
 
 
 def answer_in_brief(state: State, named_turn: int | None = None) -> str:
-    handed_in = state.answer(named_turn)
-    if ENVIRONMENTS[state.task.language].has_solution:
+    handed_in = state.answer(named_turn, state.end.answer if state.end else "")
+    takes = environment_of(state.task).takes
+    if takes == "flag":
+        return (
+            f"the flag {display.one_line(handed_in.text)}"
+            if handed_in.text
+            else "the flag that you give"
+        )
+    if takes and (
+        names := [handed_in.text] * bool(handed_in.text) or functions.candidates(handed_in.solution)
+    ):
+        return f"the function {names[0]}"
+    if environment_of(state.task).has_solution:
         size = display.counted(len(handed_in.solution.splitlines()), "line")
         return f"the solution ({size})" if handed_in.solution else "nothing yet"
     if handed_in.turn is None:
@@ -33,10 +45,11 @@ def answer_in_brief(state: State, named_turn: int | None = None) -> str:
 
 def answer(state: State, named_turn: int | None = None) -> Block:
     handed_in = state.answer(named_turn)
-    brief = lines.prose(answer_in_brief(state, named_turn).capitalize() + ".", "muted")
-    if ENVIRONMENTS[state.task.language].has_solution:
+    said = answer_in_brief(state, named_turn)
+    brief = lines.prose(f"{said[0].upper()}{said[1:]}.", "muted")
+    if environment_of(state.task).has_solution:
         return tuple(lines.code(handed_in.solution, "python") if handed_in.solution else brief)
-    if handed_in.outcome is None:
+    if handed_in.outcome is None or environment_of(state.task).takes:
         return tuple(brief)
     return (*brief, *(outcomes.output(handed_in.outcome) or lines.prose("(no output)", "muted")))
 
@@ -48,6 +61,9 @@ def tests(state: State) -> Block:
         if turn.outcome and turn.outcome.score is not None:
             results = outcomes.results(turn.outcome.results)
             return _tests(f"Check at turn {turn.number}", turn.outcome.score, results)
+    if given := [turn for turn in state.turns if turn.outcome and turn.outcome.rewards]:
+        told = (f"Turn {turn.number}: {turn.outcome.notes[-1]}" for turn in given if turn.outcome)
+        return tuple(lines.prose("\n".join(told), "muted"))
     why = "No check yet." if state.rules.allows_checks else "The rules allow no check."
     return tuple(lines.prose(why, "muted"))
 

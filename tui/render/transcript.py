@@ -94,6 +94,7 @@ def _ending(state: State) -> Block:
     if score := state.scores.get("strict"):
         found += outcomes.results(score.results)
     found += lines.prose(state.end.reason, "warning")
+    found += lines.prose(display.scores(state).capitalize(), "muted")
     verdict = Summary.of(state).verdict.capitalize(), f"strong.{verdict_role(state.solved)}"
     took = f" · {display.counted(len(state.turns), 'turn')} · {display.clock(state.active)}"
     return (*found, Line(Text.assemble(verdict, (took, "muted"))))

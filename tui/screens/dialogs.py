@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Button, Footer, Label
+from textual.widgets import Button, Footer, Input, Label
 
 from codeturn.sessions import display
 from codeturn.tui.keys import bind
@@ -36,6 +36,7 @@ class Dialog(ModalScreen[T | None]):
             background: $background;
         }
         #box > Label { width: 1fr; }
+        #box > Input, #box > Input:focus { margin-top: 1; padding: 0 1; background: $panel; }
         .buttons { height: 1; margin-top: 1; align-horizontal: right; }
         #box Button { margin-left: 2; min-width: 10; background: $panel; color: $foreground; }
         #box Button:focus { background: $primary; color: $background; text-style: bold; }
@@ -89,6 +90,26 @@ class Ask(Dialog[bool]):
     @on(Button.Pressed)
     def _pressed(self, event: Button.Pressed) -> None:
         self.close(event.button.id == "yes")
+
+
+class AskText(Dialog[str]):
+    def __init__(self, title: str, text: str, yes: str, value: str = "") -> None:
+        super().__init__(title)
+        self._text, self._yes = text, yes
+        self._input = Input(value, compact=True)
+
+    def compose_body(self) -> ComposeResult:
+        yield Label(Content(display.visible(self._text)))
+        yield self._input
+        yield self.buttons(self._yes)
+
+    @on(Input.Submitted)
+    def _entered(self) -> None:
+        self.close(self._input.value.strip())
+
+    @on(Button.Pressed)
+    def _pressed(self, event: Button.Pressed) -> None:
+        self._entered() if event.button.id == "yes" else self.close(None)
 
 
 class AskPath(Dialog[str]):

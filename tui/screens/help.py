@@ -23,6 +23,11 @@ _EDITOR = {
     ":view PATH": "Print a file",
 }
 _FEEDBACK = {"score": "whether it passed", "tests": "which tests passed"}
+_EVERY_TURN = " Each answer is scored. A score of 1 ends the session, and your best counts."
+_SHELL = (
+    " Each command runs in a new shell, between double quotes that are not escaped. Only files and"
+    " a leading `cd` last."
+)
 
 
 class HelpScreen(Dialog[None]):
@@ -34,7 +39,7 @@ class HelpScreen(Dialog[None]):
     """
     BINDINGS = [bind("help", "back", show=False)]
 
-    def __init__(self, keys: Mapping[str, list[str]], rules: Rules) -> None:
+    def __init__(self, keys: Mapping[str, list[str]], rules: Rules | None) -> None:
         super().__init__("Help")
         self._keys = keys
         self._rules = rules
@@ -63,7 +68,11 @@ def _entry(keys: str, meaning: str) -> Line:
     return Line(Text(meaning), "words", Text(f"{keys.replace('slash', '/'):12} ", "accent"))
 
 
-def _rules_text(rules: Rules) -> str:
+def _rules_text(rules: Rules | None) -> str:
+    if rules is None:
+        return "Each task is played under the rules of its benchmark."
+    if not rules.interactive:
+        return "You have one attempt. The first code that you send is graded as it is."
     total = f", within {rules.time_limit:g} s of active time" if rules.time_limit else ""
     checks = "There are no checks."
     if rules.allows_checks:
@@ -72,5 +81,6 @@ def _rules_text(rules: Rules) -> str:
         )
     return (
         f"You have {counted(rules.max_turns, 'turn')} of at most {rules.timeout:g} s each{total}."
-        f" {checks} Submitting takes no turn."
+        f" {checks} Submitting takes no turn.{_EVERY_TURN * rules.every_turn}"
+        f"{_SHELL * rules.intercode_shell}"
     )

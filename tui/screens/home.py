@@ -27,6 +27,7 @@ class HomeScreen(Screen[None]):
         bind("search"),
         bind("switch"),
         bind("resume"),
+        bind("flag"),
         bind("back", show=False),
         bind("focus", "app.focus_next", show=False),
         bind("quit", "app.quit", priority=True),
@@ -35,10 +36,14 @@ class HomeScreen(Screen[None]):
         app = getters.app(CodeturnApp)
 
     def compose(self) -> ComposeResult:
+        problems: list[str] = []
+        self._tasks = suites.all_tasks(problems)
+        for problem in problems:
+            self.notify(problem, severity="error", timeout=30)
         yield TopBar()
         yield Tabs(Tab("Tasks", id="tasks-tab"), Tab("Sessions", id="sessions-tab"))
         with ContentSwitcher(initial="tasks"):
-            yield TaskBrowser(suites.all_tasks())
+            yield TaskBrowser(self._tasks)
             yield SessionBrowser(self.app.launch.log)
         yield Footer()
 
@@ -55,10 +60,11 @@ class HomeScreen(Screen[None]):
             own = await asyncio.to_thread(
                 list, self.app.launch.log.sessions(player=self.app.person)
             )
+            flags = await asyncio.to_thread(self.app.launch.log.flags.of, self._tasks)
         except CodeturnError as error:
             self.notify(str(error), severity="error")
-            own = []
-        self.query_one(TaskBrowser).show(own)
+            own, flags = [], {}
+        self.query_one(TaskBrowser).show(own, flags)
 
     @property
     def _browser(self) -> TaskBrowser | SessionBrowser:
@@ -70,7 +76,11 @@ class HomeScreen(Screen[None]):
             browser = self._browser
             session = browser.current if isinstance(browser, SessionBrowser) else None
             return bool(session and session.solved is None and session.player == self.app.person)
-        return True
+        return action != "flag" or isinstance(self._browser, TaskBrowser)
+
+    def action_flag(self) -> None:
+        if task := self.query_one(TaskBrowser).current:
+            self.app.dispute(task)
 
     def action_search(self) -> None:
         self._browser.listing.search.focus()

@@ -139,7 +139,7 @@ class LiveScreen(SessionScreen):
         self.transcript.show([*self._turns.blocks(state), *self.extra_blocks(), problem])
         spending = display.spending(state.usage) if state.usage else ""
         self.transcript.border_subtitle = " · ".join(filter(None, [self.activity, spending]))
-        self.prompt.editor.border_subtitle = f"submits {panels.answer_in_brief(state)}"
+        self.prompt.editor.border_subtitle = Content(f"submits {panels.answer_in_brief(state)}")
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

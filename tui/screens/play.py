@@ -8,16 +8,16 @@ from textual.screen import ModalScreen
 
 from codeturn.errors import CodeturnError
 from codeturn.sandbox.records import FileText
-from codeturn.sessions.actions import Action, InvalidAction, parse_action
+from codeturn.sessions.actions import Action, InvalidAction, Kind, parse_action
 from codeturn.sessions.store.log import Draft
-from codeturn.tasks.environments import ENVIRONMENTS
+from codeturn.tasks.environments import environment_of
 from codeturn.tasks.environments.python import SOLUTION
 from codeturn.tasks.model import TaskView
 from codeturn.tui.keys import bind
 from codeturn.tui.render.lines import Block
 from codeturn.tui.render.transcript import notice
 from codeturn.tui.screens.acting import NO_TURNS, ActingScreen
-from codeturn.tui.screens.dialogs import Ask, AskPath, Curtain
+from codeturn.tui.screens.dialogs import Ask, AskPath, AskText, Curtain
 from codeturn.tui.screens.live import Opener
 from codeturn.tui.screens.submit import SubmitDialog
 from codeturn.tui.widgets.file_editor import FileEditor, can_edit
@@ -42,7 +42,7 @@ class PlayScreen(ActingScreen):
 
     def __init__(self, task: TaskView, opener: Opener) -> None:
         super().__init__(task, opener, _HINTS[task.language])
-        self._environment = ENVIRONMENTS[task.language]
+        self._environment = environment_of(task)
         self._file: FileEditor | None = None
         self._warned = self._left_unsent = False
 
@@ -111,7 +111,9 @@ class PlayScreen(ActingScreen):
     def action_check(self) -> None:
         """A doubled key must not spend two checks. Typing `:check` always takes one."""
         sent = [*(turn.action for turn in self.session.state.turns[-1:]), *self.waiting]
-        if sent[-1:] == [":check"] and not self.problem:
+        if self._environment.takes == "flag":
+            self._ask_for_flag("check")
+        elif sent[-1:] == [":check"] and not self.problem:
             self.notify("Nothing has been run since the last check.")
         else:
             self.take(":check")
@@ -132,8 +134,17 @@ class PlayScreen(ActingScreen):
         async with self.turn_lock:  # The dialog shows the answer after all that was typed ahead.
             if not self.is_open:
                 return
-        if action := await self.app.push_screen_wait(SubmitDialog(self.session.state)):
+        if self._environment.takes == "flag":
+            self._ask_for_flag("submit")
+        elif action := await self.app.push_screen_wait(SubmitDialog(self.session.state)):
             self.take(action.text)
+
+    @work
+    async def _ask_for_flag(self, kind: Kind) -> None:
+        verb, last = kind.capitalize(), self.session.state.answer().text
+        question = AskText(f"{verb} a flag", "Type or paste the flag.", verb, last)
+        if flag := await self.app.push_screen_wait(question):
+            self.take(Action(kind, flag).text)
 
     @work
     async def action_give_up(self) -> None:
@@ -168,6 +179,9 @@ class PlayScreen(ActingScreen):
             action = parse_action(text)
             if action.kind == "edit" and not action.body.strip():
                 self._edit(action.path)
+                return
+            if self._environment.takes == "flag" and text.strip() in (":check", ":submit"):
+                self._ask_for_flag(action.kind)
                 return
         sent = text if text.startswith(":") else text.rstrip()
         self.take(sent, lambda refused: self._put_back(sent if refused else ""))

@@ -1,5 +1,6 @@
 """The layout that playing, watching and replay share."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
 from textual import getters
@@ -33,6 +34,7 @@ class SessionScreen(Screen[None]):
     BINDINGS = [
         bind("panel", show=False),
         bind("zoom", show=False),
+        bind("flag", show=False),
         bind("focus", "app.focus_next", show=False),
         bind("page_up", show=False),
         bind("page_down", show=False),
@@ -62,6 +64,14 @@ class SessionScreen(Screen[None]):
 
     def action_panel(self) -> None:
         self.side.cycle()
+
+    async def action_flag(self) -> None:
+        if self.state and self.state.end:
+            self.app.dispute(
+                await asyncio.to_thread(self.app.launch.log.task, self.state.start.task_hash)
+            )
+        else:
+            self.notify("A task can be flagged once its session is over.")
 
     def action_zoom(self) -> None:
         self.toggle_class("zoomed")

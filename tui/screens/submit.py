@@ -4,12 +4,13 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
-from textual.widgets import Button, OptionList
+from textual.widgets import Button, Input, OptionList
 
 from codeturn.sessions.actions import Action
 from codeturn.sessions.display import one_line
 from codeturn.sessions.state import State
-from codeturn.tasks.environments import ENVIRONMENTS
+from codeturn.tasks.environments import environment_of
+from codeturn.tasks.syntax import functions
 from codeturn.tui.render import panels
 from codeturn.tui.screens.dialogs import Dialog
 from codeturn.tui.widgets.pane import Pane
@@ -36,6 +37,11 @@ class SubmitDialog(Dialog[Action]):
             text-overflow: ellipsis;
         }
         Pane { height: 1fr; }
+        #box > Input, #box > Input:focus {
+            margin: 0;
+            border: round $border-blurred;
+            background: $background;
+        }
         .buttons { margin-top: 0; }
     }
     """
@@ -45,7 +51,10 @@ class SubmitDialog(Dialog[Action]):
     def __init__(self, state: State) -> None:
         super().__init__("Submit, and end the session?")
         self._state = state
-        has_solution = ENVIRONMENTS[state.task.language].has_solution
+        has_solution = environment_of(state.task).has_solution
+        self._function = Input()
+        self._function.border_title = "The function that the tests will call"
+        self._function.display = environment_of(state.task).takes == "function"
         self._turns = [
             turn
             for turn in reversed(state.turns)
@@ -65,6 +74,7 @@ class SubmitDialog(Dialog[Action]):
         pane = Pane("What will be submitted")
         pane.can_focus = bool(self._turns)
         yield pane
+        yield self._function
         yield self.buttons("Submit")
 
     def on_mount(self) -> None:
@@ -78,9 +88,13 @@ class SubmitDialog(Dialog[Action]):
     @on(OptionList.OptionHighlighted)
     def _preview(self) -> None:
         self.query_one(Pane).show([panels.answer(self._state, self._named_turn)])
+        if self._function.display:
+            solution = self._state.answer(self._named_turn).solution
+            self._function.value = "".join(functions.candidates(solution)[:1])
 
+    @on(Input.Submitted)
     def action_submit(self) -> None:
-        self.close(Action("submit", turn=self._named_turn))
+        self.close(Action("submit", self._function.value.strip(), turn=self._named_turn))
 
     @on(Button.Pressed)
     def _pressed(self, event: Button.Pressed) -> None:

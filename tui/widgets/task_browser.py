@@ -16,6 +16,7 @@ from codeturn.sessions.store.summary import Summary
 from codeturn.tasks.model import Task
 from codeturn.tui.render import lines, panels
 from codeturn.tui.render.palette import palette
+from codeturn.tui.render.transcript import notice
 from codeturn.tui.widgets.listing import Listing
 from codeturn.tui.widgets.pane import Pane
 
@@ -26,6 +27,8 @@ _MARKS = {
     "unfinished": ("…", "warning"),
     "solved": ("✓", "success"),
 }
+_WIDEST = 34
+_TITLE = 38
 
 
 class TaskBrowser(Horizontal):
@@ -33,7 +36,6 @@ class TaskBrowser(Horizontal):
     DEFAULT_CSS = """
     TaskBrowser {
         #suites, #suites:focus {
-            width: 20;
             height: 1fr;
             padding: 0;
             border: round $border-blurred;
@@ -64,8 +66,21 @@ class TaskBrowser(Horizontal):
         for task in self._tasks.values():
             for language in ("", task.language):
                 self._groups.setdefault((task.suite, language), []).append(task)
+        # A suite in one language needs no second line.
+        for (suite, language), group in list(self._groups.items()):
+            if language and len(group) == len(self._groups[suite, ""]):
+                del self._groups[suite, language]
+        self._flags: dict[str, dict[str, str]] = {}
         self._progress: dict[str, str] = {}
         self._suites = OptionList(id="suites")
+        self._width = min(
+            _WIDEST,
+            max(
+                18,
+                *(len(f" {suite} 0/{len(group)} ") for (suite, _), group in self._groups.items()),
+            ),
+        )
+        self._suites.styles.width = self._width + 2
         self._suites.border_title = "Suites"
         self.listing = Listing("Tasks", ("", "task", "title", "level"), "/ Search tasks")
 
@@ -75,8 +90,12 @@ class TaskBrowser(Horizontal):
             yield self.listing
             yield Pane()
 
-    def show(self, own_sessions: Iterable[Summary]) -> None:
-        self._progress = {}
+    @property
+    def current(self) -> Task | None:
+        return self._tasks.get(self.listing.current or "")
+
+    def show(self, own_sessions: Iterable[Summary], flags: dict[str, dict[str, str]]) -> None:
+        self._progress, self._flags = {}, flags
         for session in own_sessions:
             if not session.mixed:
                 word = {None: "unfinished", True: "solved", False: "failed"}[session.solved]
@@ -92,7 +111,7 @@ class TaskBrowser(Horizontal):
         solved = sum(self._progress.get(task.name) == "solved" for task in tasks)
         score = f"{solved}/{len(tasks)} "
         name = Content(f"   {language}" if language else f" {one_line(suite)}")
-        return name.truncate(18 - len(score), ellipsis=True, pad=True) + score
+        return name.truncate(self._width - len(score), ellipsis=True, pad=True) + score
 
     @on(Input.Changed)
     @on(OptionList.OptionHighlighted)
@@ -103,24 +122,34 @@ class TaskBrowser(Horizontal):
         rows = []
         for task in found:
             mark, role = _MARKS[self._progress.get(task.name, "new")]
-            cells = (task.name.partition("/")[2], task.title, task.difficulty or "")
-            rows.append((task.name, [Text(mark, styles[role]), *map(lines.safe, cells)]))
-        self.listing.fill(rows, counted(len(found), "task") if found else "no task matches")
+            name, title, level = map(
+                lines.safe, (task.name.partition("/")[2], task.title, task.difficulty or "")
+            )
+            if task.name in self._flags:
+                title = Text.assemble(("⚑ ", styles["warning"]), title)
+            title.truncate(_TITLE, overflow="ellipsis")
+            rows.append((task.name, [Text(mark, styles[role]), name, title, level]))
+        flagged = sum(task.name in self._flags for task in found)
+        total = counted(len(found), "task") + f" · {flagged:,} flagged" * bool(flagged)
+        self.listing.fill(rows, total if found else "no task matches")
         self._preview()
 
     def _matches(self, task: Task) -> bool:
         progress = self._progress.get(task.name, "new")
         about = [task.name, task.title, task.difficulty or "", *task.tags, task.instructions]
-        text = " ".join([*about, progress]).lower()
+        flags = ["flagged", *self._flags[task.name]] if task.name in self._flags else []
+        text = " ".join([*about, *flags, progress]).lower()
         return all(word in text for word in self.listing.words)
 
     @on(DataTable.RowHighlighted)
     def _preview(self) -> None:
-        task = self._tasks.get(self.listing.current or "")
+        task = self.current
         pane = self.query_one(Pane)
         pane.border_title = Content(one_line(task.title) if task else "")
         pane.border_subtitle = Content(one_line(" · ".join(task.tags)) if task else "")
-        pane.show([panels.task(task.view, with_grading=False)] if task else [])
+        flags = self._flags.get(task.name, {}) if task else {}
+        warnings = [notice(f"⚑ {flag}: {cause}", "warning") for flag, cause in flags.items()]
+        pane.show([*warnings, panels.task(task.view, with_grading=False)] if task else [])
         pane.scroll_home(animate=False)
 
     @on(OptionList.OptionSelected)
@@ -129,5 +158,5 @@ class TaskBrowser(Horizontal):
 
     @on(DataTable.RowSelected)
     def _open(self) -> None:
-        if name := self.listing.current:
-            self.post_message(self.Chosen(self._tasks[name]))
+        if task := self.current:
+            self.post_message(self.Chosen(task))

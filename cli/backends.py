@@ -1,0 +1,21 @@
+"""Gets a back end ready for a batch, with progress, before any task starts."""
+
+import contextlib
+from collections.abc import Iterable
+
+from codeturn.cli.output import progress_bar
+from codeturn.errors import CannotGrade
+from codeturn.sandbox.choose import choose_backend
+from codeturn.sandbox.protocol import Backend
+from codeturn.tasks.environments import equip
+from codeturn.tasks.model import Task
+
+
+def backend_for(choice: str | None, tasks: Iterable[Task]) -> Backend:
+    with progress_bar() as progress:
+        backend = choose_backend(choice, progress)
+    for task in {(task.toolkit, task.image): task for task in tasks}.values():
+        # Each task that lacks its image says so itself, and the others go on.
+        with progress_bar() as progress, contextlib.suppress(CannotGrade):
+            equip(backend, task, progress)
+    return backend

@@ -1,0 +1,32 @@
+"""Files as one archive, so that every copy of a world has the same content, modes and times."""
+
+from __future__ import annotations
+
+import base64
+import io
+import os
+import tarfile
+
+
+def pack(paths: list[str]) -> str:
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w:gz", compresslevel=1) as archive:
+        for path in paths:
+            archive.add(path)
+    return base64.b64encode(data.getvalue()).decode()
+
+
+def unpack(path: str) -> None:
+    """Unpack the archive at `path` over the root, and remove it."""
+    with tarfile.open(path, "r|gz", bufsize=1 << 16) as archive:
+        archive.extraction_filter = lambda member, _: member
+        archive.extractall("/")
+    os.remove(path)
+
+
+def append(path: str, data: str, mode: int, modified: float) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "ab") as file:
+        file.write(base64.b64decode(data))
+    os.chmod(path, mode)
+    os.utime(path, (modified, modified))

@@ -1,0 +1,45 @@
+"""What a sandbox held before anything ran in it, so that it can be shown to be clean again."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+
+from .changes import walk
+
+# Sockets that linger after their process, and System V objects, have a line each in these.
+_KERNEL_TABLES = (
+    *("/proc/net/tcp", "/proc/net/tcp6"),
+    *("/proc/sysvipc/msg", "/proc/sysvipc/sem", "/proc/sysvipc/shm"),
+)
+
+
+class Baseline:
+    def __init__(self) -> None:
+        self._stamps = _stamps()
+
+    def restore(self) -> bool:
+        """Remove what was added. False if anything else differs: the sandbox is then spent."""
+        now = _stamps()
+        if added := now.keys() - self._stamps.keys():
+            for path in sorted(added, reverse=True):
+                with contextlib.suppress(OSError):
+                    (os.rmdir if stat.S_ISDIR(now[path][0]) else os.unlink)(path)
+            now = _stamps()
+        return now == self._stamps and not any(map(_has_entries, _KERNEL_TABLES))
+
+
+def _stamps() -> dict[str, tuple[int, ...]]:
+    """No program can set a file's change time back. A folder's moves with its content."""
+    return {
+        path: (info.st_mode, info.st_ino, info.st_uid, info.st_gid)
+        + ((info.st_ctime_ns,) if stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode) else ())
+        for path, info in [("/", os.stat("/")), *walk("/", {"/proc", "/sys"})]
+    }
+
+
+def _has_entries(table: str) -> bool:
+    with contextlib.suppress(OSError), open(table, "rb") as file:
+        return len(file.readlines()) > 1
+    return False

@@ -1,0 +1,79 @@
+"""Starts and stops the toolkit's MySQL server. It listens on a socket file, and on no port."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import subprocess
+import sys
+import time
+from typing import Any
+
+FOLDER = "/tmp/mysql"
+_SOCKET = "/tmp/mysql.socket"
+_LOG = "/tmp/mysql.log"
+_COMMAND = [
+    f"{sys.prefix}/bin/mysqld",
+    *("--no-defaults", "--user=root", f"--basedir={sys.prefix}", f"--datadir={FOLDER}"),
+    # As InterCode's server: the official image's defaults, with table names in lower case.
+    "--lower-case-table-names=1",
+    *("--character-set-server=utf8mb4", "--collation-server=utf8mb4_0900_ai_ci"),
+    *("--skip-networking", "--mysqlx=OFF", f"--socket={_SOCKET}", "--secure-file-priv=NULL"),
+    # The data lives in memory for one session, so nothing is spent on durability or monitoring.
+    *("--skip-log-bin", "--performance-schema=OFF", "--innodb-doublewrite=OFF"),
+    *("--innodb-use-native-aio=OFF", "--innodb-flush-method=nosync"),
+    *("--innodb-redo-log-capacity=8M", "--innodb-buffer-pool-size=64M"),
+    *("--auto-generate-certs=OFF", "--sha256-password-auto-generate-rsa-keys=OFF"),
+    "--caching-sha2-password-auto-generate-rsa-keys=OFF",
+]
+
+# Only the toolkit's Python has the client library.
+pymysql: Any = importlib.import_module("pymysql")
+
+
+def connect() -> Any:
+    """A new connection. A server that is not running is started, and made first if need be."""
+    server = None
+    while True:
+        try:
+            return pymysql.connect(
+                unix_socket=_SOCKET,
+                user="root",
+                autocommit=True,
+                client_flag=pymysql.constants.CLIENT.MULTI_STATEMENTS,
+                cursorclass=pymysql.cursors.SSCursor,
+                max_allowed_packet=1 << 30,
+                ssl_disabled=True,
+            )
+        except pymysql.OperationalError:
+            if server is None:
+                wait_until_stopped()
+                if not os.path.exists(FOLDER):
+                    _launch("--initialize-insecure").wait()
+                server = _launch("--max-allowed-packet=1G")
+            elif server.poll() is not None:
+                with open(_LOG, errors="replace") as log:
+                    raise RuntimeError(f"MySQL did not start: {log.read()[-500:]}") from None
+            time.sleep(0.02)
+
+
+def wait_until_stopped() -> None:
+    while _is_running():
+        time.sleep(0.02)
+
+
+def _is_running() -> bool:
+    try:
+        with open(f"{_SOCKET}.lock") as lock:
+            pid = int(lock.read())
+        os.waitpid(pid, os.WNOHANG)
+    except ChildProcessError:
+        pass
+    except (OSError, ValueError):
+        return False
+    return os.path.exists(f"/proc/{pid}")
+
+
+def _launch(option: str) -> subprocess.Popen[bytes]:
+    with open(_LOG, "w") as log:
+        return subprocess.Popen([*_COMMAND, option], stdout=log, stderr=log, start_new_session=True)

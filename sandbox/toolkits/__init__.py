@@ -1,0 +1,94 @@
+"""Programs and libraries that some suites need, beyond what every sandbox has."""
+
+import hashlib
+from importlib import resources
+from pathlib import Path
+
+import msgspec
+
+from codeturn.sandbox.protocol import ENVIRONMENT
+from codeturn.sandbox.records import Record
+from codeturn.settings import cache
+
+MOUNT = "/usr/local/toolkit"
+"""Where a sandbox sees a toolkit's folder, read-only."""
+
+
+class Toolkit(Record, frozen=True):
+    name: str
+    title: str
+    cost: str
+    """What building it takes. This is shown before the work starts."""
+    debian: tuple[str, ...] = ()
+    """Packages for a Docker image. The local back end has only the host's programs."""
+    conda: tuple[str, ...] = ()
+    """conda-forge packages for a folder that both back ends mount. Its Python runs the guest."""
+    pinned: bool = False
+    """pip adds the libraries in `NAME.txt` to that folder."""
+    variables: dict[str, str] = {}
+    preload: tuple[str, ...] = ()
+    """Modules that are imported before any tests run."""
+
+    @property
+    def pins(self) -> str:
+        file = resources.files(__package__).joinpath(f"{self.name}.txt")
+        return file.read_text(encoding="utf-8") if self.pinned else ""
+
+    @property
+    def version(self) -> str:
+        """Names the recipe, so that a changed one is built anew."""
+        recipe = msgspec.json.encode([self.debian, self.conda, self.pins])
+        return f"{self.name}-{hashlib.sha256(recipe).hexdigest()[:12]}"
+
+    @property
+    def folder(self) -> Path:
+        return cache() / "toolkits" / self.version
+
+    @property
+    def environment(self) -> dict[str, str]:
+        path = {"PATH": f"{MOUNT}/bin:{ENVIRONMENT['PATH']}"} if self.conda else {}
+        return ENVIRONMENT | path | self.variables
+
+
+_ALL = (
+    Toolkit(
+        "mysql",
+        "MySQL 8.0",
+        "85 MB to download and 350 MB on disk",
+        conda=("mysql-server=8.0.33", "pymysql>=1.1,<2", "python=3.11"),
+    ),
+    Toolkit(
+        "bigcodebench",
+        "BigCodeBench's Python 3.10 libraries",
+        "1 GB to download, 3 GB on disk and about 10 minutes",
+        conda=("python=3.10", "pip", "tk"),
+        pinned=True,
+        variables={
+            "MPLBACKEND": "Agg",
+            "OMP_NUM_THREADS": "1",
+            "TF_CPP_MIN_LOG_LEVEL": "3",
+            "TF_ENABLE_ONEDNN_OPTS": "0",
+        },
+        # The official evaluator has these loaded too. More would let a missing import pass.
+        preload=("matplotlib.pyplot", "numpy", "pandas", "requests"),
+    ),
+    Toolkit(
+        "intercode-bash",
+        "the tools of InterCode's Bash tasks",
+        "a Docker image of about 200 MB more",
+        debian=(
+            *("bsdextrautils", "cpio", "cron", "curl", "dnsutils", "git", "imagemagick"),
+            *("iputils-ping", "ncal", "ncompress", "net-tools", "psmisc", "rename"),
+        ),
+    ),
+    Toolkit(
+        "intercode-ctf",
+        "the tools of InterCode's CTF tasks",
+        "a Docker image of about 500 MB more",
+        debian=(
+            *("bsdextrautils", "gcc", "gdb", "git", "imagemagick", "libc6-dev", "poppler-utils"),
+            *("psmisc", "python3-cryptography", "python3-pycryptodome", "sleuthkit", "xxd"),
+        ),
+    ),
+)
+TOOLKITS = {toolkit.name: toolkit for toolkit in _ALL}

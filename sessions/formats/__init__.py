@@ -1,0 +1,1 @@
+"""Other tools' files: logs of their runs, and samples of solutions."""

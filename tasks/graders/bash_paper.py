@@ -1,0 +1,83 @@
+"""InterCode's Bash score: a third each for the changed paths, added files' content and output."""
+
+import math
+import re
+from collections import Counter
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from codeturn.sandbox.records import FileChange
+from codeturn.tasks.outcome import Score
+
+VERSION = 1
+
+_THIRD = 0.33
+# InterCode has git ignore these names, which git does at any depth.
+_IGNORED = {
+    *("bin", "boot", "dev", "etc", "home", "lib", "media", "opt", "proc", "root", "run", "sbin"),
+    *("srv", "sys", "usr", "var", ".dockerenv", ".git"),
+}
+_WORD = re.compile(r"\b\w\w+\b")
+
+Status = dict[tuple[str, str], set[tuple[str, str]]]
+"""For each path and kind of change, as git would list them: the files there, and their digests."""
+
+
+class Side(NamedTuple):
+    changes: list[FileChange]
+    output: str
+
+
+def grade(world: list[FileChange], played: Side, expected: Side) -> Score:
+    tracked = {entry.path: entry for entry in world if entry.type != "folder"}
+    ours, theirs = _status(tracked, played.changes), _status(tracked, expected.changes)
+    both_added = [key for key in ours.keys() & theirs.keys() if key[1] == "added"]
+    equal = sum(ours[key] == theirs[key] for key in both_added)
+    parts = (
+        1 - math.erf(len(ours.keys() ^ theirs.keys())),
+        equal / len(both_added) if both_added else 1,
+        _similarity(played.output, expected.output),
+    )
+    total = 0.01 + sum(round(_THIRD * part, 2) for part in parts)
+    return Score("paper", VERSION, round(total, 2))
+
+
+def _status(tracked: dict[str, FileChange], changes: list[FileChange]) -> Status:
+    known_folders = {"/"} | {str(up) for path in tracked for up in PurePosixPath(path).parents}
+    status: Status = {}
+    for change in changes:
+        path, before = PurePosixPath(change.path), tracked.get(change.path)
+        if before and (change.kind == "removed" or change.type == "folder"):
+            status[change.path, "removed"] = set()
+        elif before and _as_git_sees(before) != _as_git_sees(change):
+            status[change.path, "modified"] = set()
+        elif not before and _is_new_file(change) and _IGNORED.isdisjoint(path.parts):
+            # A folder that holds no tracked file is listed in place of all that is in it.
+            listed = next(
+                p for p in [*path.parents[::-1], path] if str(p) not in known_folders or p == path
+            )
+            status.setdefault((str(listed), "added"), set()).add((change.path, change.digest))
+    return status
+
+
+def _is_new_file(change: FileChange) -> bool:
+    return change.kind == "added" and change.type in ("file", "link")
+
+
+def _as_git_sees(entry: FileChange) -> object:
+    return entry.type, entry.digest, (entry.mode or 0) & 0o100
+
+
+def _similarity(first: str, second: str) -> float:
+    """The cosine of two TF-IDF vectors, with scikit-learn's defaults, fitted on these two texts."""
+    counts = [Counter(_WORD.findall(text.lower())) for text in (first, second)]
+    if not any(counts):
+        return float(first == second)
+    shared = counts[0].keys() & counts[1].keys()
+    rare = 1 + math.log(3 / 2)  # The smoothed weight of a word that is in one text of the two.
+    lengths = [
+        math.hypot(*(n * (1 if word in shared else rare) for word, n in count.items()))
+        for count in counts
+    ]
+    product = sum(counts[0][word] * counts[1][word] for word in shared)
+    return product / (lengths[0] * lengths[1]) if product else 0.0

@@ -1,0 +1,76 @@
+"""A task's fields from a row of `query` and `gold`, for InterCode's tables and users' own."""
+
+import ast
+from typing import Any
+
+from codeturn.sandbox.records import Limits
+from codeturn.tasks.files.rows import Row
+from codeturn.tasks.suites.draft import difficulty
+from codeturn.tasks.syntax import bash as bash_syntax
+from codeturn.tasks.syntax import functions
+from codeturn.tasks.syntax.python import parse
+
+Fields = dict[str, Any]
+
+# What InterCode's references use, and a machine may well lack.
+_TOOLS = {
+    *("cal", "column", "compress", "cpio", "hostname", "jq", "more", "mount", "pstree", "python"),
+    *("rename", "rev", "tree", "w", "which"),
+}
+_NETWORK_TOOLS = {"curl", "dig", "host", "nc", "nslookup", "ping", "scp", "ssh", "wget"}
+
+
+def bash(row: Row) -> Fields:
+    is_list = isinstance(row.fields.get("gold"), list)
+    reference = ";".join(row.texts("gold")) if is_list else row.need("gold")
+    programs = bash_syntax.programs(reference)
+    online = sorted(programs & _NETWORK_TOOLS)
+    return _common(row, reference) | {
+        "language": "bash",
+        "environment": "intercode-bash",
+        "folder": "/",
+        "tools": tuple(sorted(programs & _TOOLS)),
+        "faults": {"needs-network": f"Its reference uses {online[0]}."} if online else {},
+    }
+
+
+def sql(row: Row) -> Fields:
+    return _common(row, row.need("gold")) | {"language": "sql"}
+
+
+def on_mysql(database: str, limits: Limits | None = None) -> Fields:
+    """The server takes its memory and its data folder out of the sandbox's limits."""
+    room = limits or Limits(memory_mb=2048, disk_mb=512)
+    return {"environment": "mysql", "toolkit": "mysql", "schema": database, "limits": room}
+
+
+def python(row: Row) -> Fields:
+    reference = row.need("gold")
+    assertions = "\n".join(row.texts("tests"))
+    tree = parse(assertions)
+    if not (tree and tree.body):
+        raise row.error("`tests` must hold Python assertions.")
+    called = [
+        node.func.id
+        for node in ast.walk(tree.body[0])
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+    ]
+    # InterCode takes the reference's first function, which in 44 tasks is only a helper.
+    tested = next((name for name in called if name in functions.candidates(reference)), None)
+    if tested is None:
+        raise row.error("the first of `tests` calls no function that `gold` defines.")
+    return _common(row, reference) | {
+        "language": "python",
+        "environment": "function",
+        "tests": f"{row.get('test_setup_code')}\n{assertions}".lstrip(),
+        "functions": (tested,),
+    }
+
+
+def _common(row: Row, reference: str) -> Fields:
+    return {
+        "instructions": row.need("query"),
+        "reference": reference,
+        "difficulty": difficulty(row.get("hardness", "difficulty"), row.place),
+        "benchmark": "intercode",
+    }

@@ -1,0 +1,79 @@
+"""A table in InterCode's manner: one task a row, with a `query` and its `gold` answer."""
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from codeturn.errors import BadInput
+from codeturn.tasks.files.rows import Row, read_rows
+from codeturn.tasks.files.text import read_text
+from codeturn.tasks.suites import intercode_rows
+from codeturn.tasks.suites.draft import NAME, Draft
+from codeturn.tasks.suites.intercode_rows import Fields
+from codeturn.tasks.suites.own import databases
+
+_QUERY = re.compile(r"\s*\(?(select|with)\s.*\bfrom\b", re.IGNORECASE | re.DOTALL)
+_DEFINITION = re.compile(r"^def \w+ *\(", re.MULTILINE)
+
+
+class TableOptions(NamedTuple):
+    language: str | None = None
+    setup: Path | None = None
+    """A Bash script that builds every task's files."""
+    database: Path | None = None
+
+
+def read(draft: Draft, path: Path, options: TableOptions) -> None:
+    setup = read_text(options.setup, 1) if options.setup else ""
+    database = functools.cache(lambda file: databases.from_file(draft, file, None))
+    for index, row in enumerate(read_rows(path, ("query", "gold"))):
+        language = _language(row, options)
+        if language == "sql":
+            fields = intercode_rows.sql(row) | _database(row, path, options, database)
+        elif language in ("bash", "python"):
+            fields = intercode_rows.bash(row) if language == "bash" else intercode_rows.python(row)
+        else:
+            raise row.error(f"the language {language!r} is none of bash, sql and python.")
+        tags = (tag.strip() for text in row.texts("tags") for tag in re.split("[,;]", text))
+        draft.add(
+            row.place,
+            row.get("id", "task_id").strip() or str(index),
+            **fields,
+            title=row.get("title"),
+            tags=tuple(filter(None, tags)),
+            setup="\n".join(filter(None, [setup, row.get("setup")])),
+        )
+
+
+def _language(row: Row, options: TableOptions) -> str:
+    if named := row.get("language").strip().lower() or options.language:
+        return named
+    gold = str(row.fields.get("gold", ""))
+    if row.fields.get("tests") or _DEFINITION.search(gold):
+        return "python"
+    return "sql" if options.database or row.get("db") or _QUERY.match(gold) else "bash"
+
+
+def _database(
+    row: Row, table: Path, options: TableOptions, load: Callable[[Path], Fields]
+) -> Fields:
+    name = row.get("db").strip()
+    if name and not NAME.fullmatch(name):
+        raise row.error(f"`db` must be a database's name, and is {name!r}.")
+    named = [table.with_name(name + end) for end in databases.SUFFIXES if name]
+    own = next((file for file in named if file.is_file()), None)
+    scripts = list(table.parent.glob("*.sql"))
+    file = options.database or own or (scripts[0] if len(scripts) == 1 else None)
+    if file is None:
+        which = f"the database {name}" if name else "a database"
+        raise row.error(f"this SQL task needs {which}. Name its file with --database.")
+    fields = load(file)
+    if name and fields.get("schema"):
+        return fields | {"schema": name}
+    if name and file not in (own, options.database):
+        raise BadInput(
+            f"{row.place}: there is no {name}.sql or {name}.sqlite for the database {name}."
+        )
+    return fields

@@ -1,0 +1,56 @@
+"""InterCode's Bash worlds. A script builds one once, and every copy comes from that archive."""
+
+import functools
+import posixpath
+import shlex
+from typing import NamedTuple
+
+from codeturn.sandbox.records import FileChange
+from codeturn.sandbox.sandbox import Sandbox
+from codeturn.tasks.model import content_hash
+from codeturn.tasks.worlds.base import SETUP_TIMEOUT, Worlds
+
+# InterCode resets with git, which keeps no empty folder, no time and only the owner's x bit.
+_AS_GIT_LEAVES_IT = """
+find "$@" -type f -perm -u+x -exec chmod 755 {} + -o -type f -exec chmod 644 {} +
+find "$@" -exec touch -h {} +
+find "$@" -type d -empty -delete
+"""
+
+
+class Frozen(NamedTuple):
+    archive: bytes
+    entries: list[FileChange]
+
+
+class InterCodeWorlds(Worlds):
+    @functools.cached_property
+    def frozen(self) -> Frozen:
+        task, reset = self.task, self.conditions.intercode_shell
+        recipe = content_hash([task.folder, task.files, task.assets, task.setup, task.image, reset])
+        return self.conditions.shared.once(recipe, self._freeze)
+
+    def _fill(self, sandbox: Sandbox) -> None:
+        self._require_tools(sandbox)
+        sandbox.populate(self.task.folder, {})
+        sandbox.unpack(self.frozen.archive)
+
+    def _freeze(self) -> Frozen:
+        sandbox = self.bare("reference")
+        try:
+            sandbox.begin(track_files=True)
+            self._write_files(sandbox)
+            # The published scripts hold commands that fail, and go on regardless.
+            if (built := sandbox.shell(self.task.setup, SETUP_TIMEOUT)).stopped:
+                self.require("set-up", built)
+            if self.conditions.intercode_shell and (roots := _roots(sandbox.changes())):
+                sandbox.shell(f"set -- {shlex.join(roots)}{_AS_GIT_LEAVES_IT}", SETUP_TIMEOUT)
+            entries = sandbox.changes()
+            return Frozen(sandbox.pack(_roots(entries)), entries)
+        finally:
+            self.release(sandbox)
+
+
+def _roots(changes: list[FileChange]) -> list[str]:
+    paths = {change.path for change in changes if change.kind != "removed"}
+    return sorted(path for path in paths if posixpath.dirname(path) not in paths)

@@ -1,0 +1,63 @@
+"""What the tasks of one batch share: sandboxes that can be shown to be clean, and slow results."""
+
+import threading
+import weakref
+from collections.abc import Callable, Hashable
+from typing import Any, Self, TypeVar
+
+from codeturn.errors import SandboxError
+from codeturn.sandbox.sandbox import Sandbox
+
+T = TypeVar("T")
+
+_MAX_SPARES = 16
+
+
+class Shared:
+    """Any thread may use this. Closing it ends every sandbox of the batch."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._all: weakref.WeakSet[Sandbox] = weakref.WeakSet()
+        self._spares: list[tuple[Hashable, Sandbox]] = []
+        self._results: dict[Hashable, Any] = {}
+        self.closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def adopt(self, sandbox: Sandbox) -> None:
+        with self._lock:
+            if self.closed:
+                raise SandboxError("The run was stopped.")
+            self._all.add(sandbox)
+
+    def give(self, kind: Hashable, sandbox: Sandbox) -> None:
+        """Keep a used sandbox. Whoever takes it must renew it."""
+        with self._lock:
+            self._spares.append((kind, sandbox))
+            oldest = self._spares.pop(0)[1] if len(self._spares) > _MAX_SPARES else None
+        if oldest:
+            oldest.close()
+
+    def take(self, kind: Hashable) -> Sandbox | None:
+        with self._lock:
+            for index, (other, _) in enumerate(self._spares):
+                if other == kind:
+                    return self._spares.pop(index)[1]
+        return None
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Two threads may both do the work. Each gets the result of the first to finish."""
+        result: T = self._results[key] if key in self._results else work()
+        return self._results.setdefault(key, result)  # type: ignore[no-any-return]
+
+    def close(self) -> None:
+        with self._lock:
+            self.closed = True
+            sandboxes = list(self._all)
+        for sandbox in sandboxes:
+            sandbox.close()
