@@ -95,7 +95,7 @@ class Sandbox:
         self._ask(object, "preload", modules=modules)
 
     def renew(self) -> bool:
-        """End every process and remove added files. False if any other trace remains."""
+        """Remove the files that test runs added. False if any other trace of them remains."""
         return self._ask(bool, "renew")
 
     def begin(self, *, track_files: bool) -> None:
@@ -149,10 +149,11 @@ class Sandbox:
         return _convert(self._database_value("dump"), dict[str, Table])
 
     def run_tests(self, plan: TestPlan, timeout: float) -> TestRun:
-        """One result for each test, whatever the solution does to its process."""
+        """One result for each test, whatever the solution does. No process outlives the run."""
         token = secrets.token_hex(16)
         arguments = {"plan": msgspec.structs.asdict(plan), "token": token}
         reply = self._work("unit_tests", "run", timeout, 0, arguments)
+        self._ask(object, "end_processes")
         reports = [report for report in reply["progress"] if report.get("token") == token]
         return collate(plan.names, reports, _convert(reply, Execution), timeout)
 

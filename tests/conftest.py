@@ -1,11 +1,15 @@
 import os
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from codeturn.errors import SandboxError
 from codeturn.sandbox.choose import choose_backend
+from codeturn.sandbox.protocol import unobserved
+from codeturn.sandbox.toolkits import TOOLKITS
+from codeturn.sandbox.toolkits.build import ensure_built
 from codeturn.sessions.players import provider
 from codeturn.sessions.store.log import Log
 from support.model_server import ModelServer
@@ -40,7 +44,7 @@ def _own_settings(tmp_path_factory):
         for name in list(os.environ):
             if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):
                 patch.delenv(name)
-        for name in ("CODETURN_SANDBOX", "NO_COLOR", "FORCE_COLOR"):
+        for name in ("CODETURN_SANDBOX", "CODETURN_MIRROR", "NO_COLOR", "FORCE_COLOR"):
             patch.delenv(name, raising=False)
         yield
 
@@ -75,6 +79,28 @@ def any_backend():
         return choose_backend("local")
     except SandboxError:
         return _backend("docker")
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    """The product builds this once, in its cache, from conda-forge."""
+    try:
+        ensure_built(TOOLKITS["mysql"], unobserved)
+    except SandboxError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The published benchmarks' files, which are not in this repository."""
+    if not os.environ.get("CODETURN_DATA"):
+        pytest.skip("CODETURN_DATA does not name a folder of benchmark files")
+    return Path(os.environ["CODETURN_DATA"])
+
+
+@pytest.fixture
+def quickest_sandbox(any_backend, monkeypatch):
+    monkeypatch.setenv("CODETURN_SANDBOX", any_backend.name)
 
 
 @pytest.fixture

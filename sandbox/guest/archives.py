@@ -18,7 +18,7 @@ def pack(paths: list[str]) -> str:
 
 def unpack(path: str) -> None:
     """Unpack the archive at `path` over the root, and remove it."""
-    with tarfile.open(path, "r|gz", bufsize=1 << 16) as archive:
+    with tarfile.open(path, "r:gz") as archive:
         archive.extraction_filter = lambda member, _: member
         archive.extractall("/")
     os.remove(path)

@@ -90,7 +90,9 @@ class Child:
         return self.exit_code is None
 
     def ask(self, request: bytes, wake: bytes) -> None:
-        self.read(self.replies)  # A signal between turns makes a shell report once more.
+        """With no `wake`, its first message is awaited, and that may be waiting already."""
+        if wake:
+            self.read(self.replies)  # A signal between turns makes a shell report once more.
         rewrite(self.request, request)
         with contextlib.suppress(OSError):  # A child that has died is noticed when it is reaped.
             os.write(self._wake, wake)

@@ -59,13 +59,15 @@ class Guest:
             importlib.import_module(name)
         self._baseline = Baseline()
 
-    def renew(self) -> bool:
+    def end_processes(self) -> None:
         self._drop_runners()
         while processes.others():
             processes.send_all(signal.SIGKILL)
             time.sleep(0.001)
             Child.reap()
         self._supervisor.exceeded_while_idle = None
+
+    def renew(self) -> bool:
         return self._baseline.restore()
 
     def shell(self, code: str, timeout: float, max_output: int) -> Message:

@@ -15,7 +15,6 @@ from .wire import Message
 
 _CHOSEN = "/tmp/mysql.database"  # Outlives this process, so that its successor goes on there.
 _READING = ("Com_select", "Com_show_", "Com_change_db", "Com_admin_commands")
-_LOST = (2006, 2013)
 _OWN_SCHEMAS = "('mysql', 'sys', 'information_schema', 'performance_schema')"
 
 
@@ -84,7 +83,7 @@ class Service:
                         break
         except pymysql.Error as error:
             reply = _failure(error)
-            if isinstance(error, pymysql.InterfaceError) or error.args[0] in _LOST:
+            if not self._is_connected():
                 os._exit(1)  # The guest starts a new process, and tells the player so.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         if not only_queries:
@@ -101,8 +100,14 @@ class Service:
         self._ready()
         return {"exit_code": 0, "value": results.tables(self._snapshot())}
 
+    def _is_connected(self) -> bool:
+        try:
+            return self._db is not None and self._db.ping(reconnect=False) is None
+        except pymysql.Error:
+            return False
+
     def _ready(self) -> None:
-        if self._db is None:
+        if not self._is_connected():
             with contextlib.suppress(pymysql.OperationalError):  # The player dropped the database.
                 self._connect()
 

@@ -56,6 +56,8 @@ class Runner:
 
     def run(self, request: bytes, timeout: float) -> Run:
         self.start()
+        if self.died:  # Whatever ended it, it was not this action.
+            raise RuntimeError("a process to run the action in could not be started")
         return self._send(request, self.wake, timeout)
 
     def _send(self, request: bytes, wake: bytes, timeout: float) -> Run:

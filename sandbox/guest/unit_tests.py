@@ -30,7 +30,9 @@ class Service:
                 _Watch(names, plan["watch"], reporter)
             if plan["alias"]:  # In a copy, so that the solution's own use of that name is kept.
                 expected, given = plan["alias"]
-                names = {**names, expected: eval(compile(given, "<answer>", "eval"), names)}
+                if given not in names:
+                    raise NameError("the solution does not define the function that is handed in")
+                names = {**names, expected: names[given]}
             if plan["statements"]:
                 _run_statements(plan, names, reporter)
                 return {"exit_code": 0}

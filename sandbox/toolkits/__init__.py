@@ -60,7 +60,7 @@ _ALL = (
     Toolkit(
         "bigcodebench",
         "BigCodeBench's Python 3.10 libraries",
-        "1 GB to download, 3 GB on disk and about 10 minutes",
+        "1 GB to download, 3 GB on disk and up to 15 minutes",
         conda=("python=3.10", "pip", "tk"),
         pinned=True,
         variables={
@@ -75,16 +75,16 @@ _ALL = (
     Toolkit(
         "intercode-bash",
         "the tools of InterCode's Bash tasks",
-        "a Docker image of about 200 MB more",
+        "a Docker image of about 300 MB more",
         debian=(
             *("bsdextrautils", "cpio", "cron", "curl", "dnsutils", "git", "imagemagick"),
-            *("iputils-ping", "ncal", "ncompress", "net-tools", "psmisc", "rename"),
+            *("iputils-ping", "mount", "ncal", "ncompress", "net-tools", "psmisc", "rename"),
         ),
     ),
     Toolkit(
         "intercode-ctf",
         "the tools of InterCode's CTF tasks",
-        "a Docker image of about 500 MB more",
+        "a Docker image of about 600 MB more",
         debian=(
             *("bsdextrautils", "gcc", "gdb", "git", "imagemagick", "libc6-dev", "poppler-utils"),
             *("psmisc", "python3-cryptography", "python3-pycryptodome", "sleuthkit", "xxd"),

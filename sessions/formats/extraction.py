@@ -25,7 +25,7 @@ def is_reply(program: str, text: str, task: Task) -> bool:
 
 
 def answer_in(reply: str, task: Task) -> str:
-    """For Python, the imports and definitions in every block, without the examples of use."""
+    """For Python: the starter, then the definitions of every block, without examples of use."""
     if task.language != "python":
         try:
             return extract_action(reply, task.language).action
@@ -34,20 +34,22 @@ def answer_in(reply: str, task: Task) -> str:
     spoken = without_thinking(reply.replace("\r\n", "\n"))
     wanted = [*task.functions, *free_names(task.tests)]
     definitions = Definitions(wanted)
-    for code in _programs(spoken, task):
+    programs = [code for code in _programs(spoken, task) if code.strip()]
+    if not any(map(headings, programs)) and headings(spoken):
+        # The likeliest piece is graded as it is, so that the failure shows its syntax error.
+        return max(_FENCE.split(spoken), key=lambda piece: len(headings(piece)))
+    for code in [task.starter, *programs]:
         definitions.add(code, code.count("\n") + 1)
-    # With no sound code, the likeliest piece is graded, so that the failure shows its syntax error.
-    return definitions.source or max(_FENCE.split(spoken), key=lambda part: len(headings(part)))
+    return definitions.source
 
 
 def _programs(reply: str, task: Task) -> Iterator[str]:
     """A reply may begin inside a fence that its prompt opened, so every piece is tried."""
     pieces = _FENCE.split(reply)
     # A fence can also stand inside a string, where it must not split the code.
-    if len(pieces) > 3 and parse(whole := "```\n".join(pieces[1:-1])):
-        first, last = _FENCE.search(reply), [*_FENCE.finditer(reply)][-1]
-        yield reply[first.end() : last.start()] if first else whole
-        return
+    fences = list(_FENCE.finditer(reply))
+    if len(fences) > 2 and parse(outermost := reply[fences[0].end() : fences[-1].start()]):
+        pieces = [outermost]
     for piece in pieces:
         is_body = piece.strip("\n").startswith((" ", "\t")) and not _START.search(
             textwrap.dedent(piece)

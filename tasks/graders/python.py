@@ -86,7 +86,14 @@ def _fault(task: Task, failed: list[TestResult]) -> CannotGrade:
     flag = "cannot-grade" if lacking else "reference-fails"
     if found := not lacking and _NO_NETWORK.search(first.message):
         flag, cause = "needs-network", f"it needs a network ({found[0]})"
-    start = first.message.rfind(f"{first.error}: ") if flag == "reference-fails" else -1
-    detail = " ".join(first.message[start:].split())[:300] if start >= 0 else cause
+    detail = _ending(first) if flag == "reference-fails" else cause
     opening = f"{task.name} cannot be graded here. Its reference fails {first.name}"
     return CannotGrade(f"{opening}: {cause}", flag, f"{opening}: {detail}")
+
+
+def _ending(result: TestResult) -> str:
+    """The exception, and the line that raised it if the exception says nothing itself."""
+    lines = [line for line in result.message.splitlines() if line.strip("^~ ")]
+    start = result.message.rfind(f"{result.error}: ")
+    said = result.message[start:] if start >= 0 else " at ".join(lines[:-3:-1])
+    return " ".join(said.split())[:300]

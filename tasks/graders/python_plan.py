@@ -24,7 +24,9 @@ def plan(task: Task, answer: Answer) -> TestPlan:
     if task.benchmark == "bigcodebench":  # Its runner takes this class alone, in this order.
         names = sorted(name for name in names if name.startswith("TestCases."))
     if not names:
-        calls = [name for name in functions.headings(tests) if _never_called(name, tree)]
+        # A benchmark's runner calls nothing that its tests do not.
+        defined = [] if task.benchmark else functions.headings(tests)
+        calls = [name for name in defined if _never_called(name, tree)]
         tests += "".join(f"\n{name}()" for name in calls)
         statements = [*_statement_names(tree, needs_one=not calls), *calls]
         names = list(filter(None, statements))

@@ -13,7 +13,7 @@ from codeturn.tasks.syntax.python import parse
 Fields = dict[str, Any]
 
 # What InterCode's references use, and a machine may well lack.
-_TOOLS = {
+TOOLS = {
     *("cal", "column", "compress", "cpio", "hostname", "jq", "more", "mount", "pstree", "python"),
     *("rename", "rev", "tree", "w", "which"),
 }
@@ -29,7 +29,7 @@ def bash(row: Row) -> Fields:
         "language": "bash",
         "environment": "intercode-bash",
         "folder": "/",
-        "tools": tuple(sorted(programs & _TOOLS)),
+        "tools": tuple(sorted(programs & TOOLS)),
         "faults": {"needs-network": f"Its reference uses {online[0]}."} if online else {},
     }
 

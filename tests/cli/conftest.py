@@ -4,8 +4,8 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def _quickest_sandbox(any_backend, monkeypatch):
-    monkeypatch.setenv("CODETURN_SANDBOX", any_backend.name)
+def _on_the_quickest_sandbox(quickest_sandbox):
+    pass
 
 
 @pytest.fixture

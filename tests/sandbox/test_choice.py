@@ -29,11 +29,11 @@ def recipe(docker, engine, monkeypatch):
 
     def use(step):
         text = f"ARG BASE\nFROM ${{BASE}}\nRUN {step} # {secrets.token_hex(8)}\n"
-        monkeypatch.setattr(image, "_dockerfile", text.encode)
+        monkeypatch.setattr(image.Recipe, "dockerfile", text.encode())
 
     use("true")
     yield use
-    for built in engine.images.list(image.tag_for(base)):
+    for built in engine.images.list(image.Recipe(base).tag):
         built.remove(force=True)
 
 

@@ -1,5 +1,6 @@
 """The Python interpreter, the database and the test runner, on every back end."""
 
+from codeturn.sandbox.records import TestPlan
 from support.playing import DOUBLE_TESTS, FRUIT, statuses
 
 NAMES = ["Double.test_zero", "Double.test_two", "Double.test_five"]
@@ -90,7 +91,7 @@ def test_a_runaway_query_is_stopped_and_the_data_stays(sandbox):
 
 def test_each_unit_test_gets_its_own_result(sandbox):
     solution = "def double(x):\n    print('noise')\n    return 4 if x == 2 else 1 // x"
-    zero, two, five = sandbox.unit_tests(solution, DOUBLE_TESTS, NAMES, 20)
+    zero, two, five = sandbox.run_tests(TestPlan(solution, DOUBLE_TESTS, NAMES), 20).results
     assert (zero.status, zero.error) == ("error", "ZeroDivisionError")
     assert (two.status, five.status) == ("pass", "fail")
     assert "self.assertEqual(double(5), 10)" in five.message
@@ -100,6 +101,6 @@ def test_each_unit_test_gets_its_own_result(sandbox):
 
 def test_a_test_that_hangs_is_a_time_out_and_the_rest_are_not_run(sandbox):
     solution = "def double(x):\n    while x == 2: pass\n    return 2 * x"
-    results = sandbox.unit_tests(solution, DOUBLE_TESTS, NAMES, 1)
+    results = sandbox.run_tests(TestPlan(solution, DOUBLE_TESTS, NAMES), 1).results
     assert statuses(results) == {"test_zero": "pass", "test_two": "timeout", "test_five": "not-run"}
     assert "within 1 s" in results[1].message

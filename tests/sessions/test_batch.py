@@ -1,9 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from codeturn.sessions.players.script import ScriptPlayer, reference_player
-from codeturn.sessions.rules import STANDARD, make_rules
+from codeturn.sessions.rules import choose_rules
 from codeturn.studies.batch import run_batch
 from support.playing import SCRIPT, bash_task, sql_task
+
+STANDARD = choose_rules()
 
 
 def test_a_broken_task_is_named_and_the_next_one_runs(log, any_backend):
@@ -26,7 +28,7 @@ def test_work_is_done_again_only_if_something_about_it_differs(log, any_backend)
     others = [
         session(task=bash_task("echo changed")),
         session(actions=["pwd"]),
-        session(rules=make_rules(max_turns=5)),
+        session(rules=choose_rules(max_turns=5)),
         session(again=True),
     ]
     assert len({first, *others}) == 5

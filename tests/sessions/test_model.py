@@ -9,7 +9,7 @@ from codeturn.sessions.events import Usage
 from codeturn.sessions.players.model import ModelPlayer
 from codeturn.sessions.players.provider import Model, route
 from codeturn.sessions.players.provider_errors import Unusable
-from codeturn.sessions.rules import make_rules
+from codeturn.sessions.rules import choose_rules
 from codeturn.studies.batch import run_batch
 from support.model_server import Failure, Page, Reply, block, closed_port
 from support.playing import bash_task, begin
@@ -22,7 +22,7 @@ FULL = Failure(400, "This model's maximum context length is 8192 tokens.")
 def run(log, any_backend, server):
     def play(model=None, task=None, **rules):
         player, tasks = ModelPlayer(model or server.model()), [task or bash_task()]
-        [state] = run_batch(log, any_backend, tasks, lambda _: player, make_rules(**rules))
+        [state] = run_batch(log, any_backend, tasks, lambda _: player, choose_rules(**rules))
         return state
 
     return play

@@ -5,7 +5,7 @@ import time
 from codeturn.sessions import opening
 from codeturn.sessions.events import Actor
 from codeturn.sessions.players.script import ScriptPlayer
-from codeturn.sessions.rules import make_rules
+from codeturn.sessions.rules import choose_rules
 from codeturn.studies.batch import play_out
 from codeturn.tasks.model import Task
 
@@ -50,7 +50,9 @@ def python_task(reference="def double(x):\n    return x + x\n", **fields):
 
 
 def begin(log, backend, task, player=SCRIPT, clock=None, **rules):
-    return opening.start(log, backend, task, player, make_rules(**rules), clock=clock)
+    return opening.start(
+        log, backend, task, player, choose_rules(**rules).for_task(task), clock=clock
+    )
 
 
 def play(log, backend, task, actions, **rules):

@@ -87,7 +87,8 @@ class User:
 
 @pytest.fixture
 def open_app(log, any_backend, monkeypatch):
-    monkeypatch.setattr(suites, "_SUITES", {"test": lambda: TASKS})
+    monkeypatch.setattr(suites, "BUILT_IN", "test")
+    monkeypatch.setattr(suites.starter, "load", lambda: TASKS)
 
     @contextlib.asynccontextmanager
     async def run(task=None, size=(80, 24), **launch):

@@ -1,6 +1,6 @@
 import asyncio
 
-from codeturn.sessions.rules import make_rules
+from codeturn.sessions.rules import choose_rules
 
 
 async def test_a_person_picks_a_task_solves_it_and_steps_through_it(open_app, log):
@@ -116,7 +116,7 @@ async def test_giving_up_asks_first_and_leads_to_the_next_task(open_app):
 
 
 async def test_a_slip_costs_no_turn_and_the_last_turn_leaves_time_to_submit(open_app):
-    async with open_app("bash", rules=make_rules(max_turns=1)) as user:
+    async with open_app("bash", rules=choose_rules(max_turns=1)) as user:
         await user.sees("turn 0/1")
         await user.type(":chekc\n")
         await user.sees("There is no command")
@@ -132,7 +132,7 @@ async def test_a_slip_costs_no_turn_and_the_last_turn_leaves_time_to_submit(open
 
 
 async def test_work_that_runs_out_of_time_is_graded(open_app, log):
-    async with open_app("bash", rules=make_rules(time_limit=1000)) as user:
+    async with open_app("bash", rules=choose_rules(time_limit=1000)) as user:
         await user.sees("/16:40")
         await user.run("cat a.txt\n")
         session = user.app.screen.session

@@ -1,6 +1,5 @@
 """What describes a published suite, and finding its files in whatever the user pointed at."""
 
-import glob
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -31,7 +30,8 @@ def main_file(path: Path, *patterns: str) -> Path:
 def below(folder: Path, pattern: str) -> list[Path]:
     """`folder` may be upstream's checkout, a folder on the way to the file, or the one above."""
     parts = PurePosixPath(pattern).parts
-    for tail in [*("/".join(parts[start:]) for start in range(len(parts))), f"*/{pattern}"]:
+    tails = ["/".join(parts[start:]) for start in range(len(parts))]
+    for tail in [*tails, f"*/{pattern}", f"*/{parts[-1]}"]:
         if found := sorted(folder.glob(tail)):
             return found
     return []
@@ -40,9 +40,10 @@ def below(folder: Path, pattern: str) -> list[Path]:
 def companion(file: Path, relative: str) -> Path | None:
     """A file that belongs with `file`: beside it, or at its place in the same checkout."""
     folders = file.absolute().parents
-    beside = below(folders[0], glob.escape(relative))
-    elsewhere = [folder / relative for folder in folders[1:4] if (folder / relative).exists()]
-    return next(iter(beside + elsewhere), None)
+    parts = PurePosixPath(relative).parts
+    beside = [folders[0].joinpath(*parts[start:]) for start in range(len(parts))]
+    elsewhere = [folder / relative for folder in folders[1:4]]
+    return next(filter(Path.exists, beside + elsewhere), None)
 
 
 def required_companion(file: Path, relative: str) -> Path:
