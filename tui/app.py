@@ -58,7 +58,11 @@ class CodeturnApp(App[None]):
         self.drivers: list[Driver] = []
         self.played: list[str] = []
         self.keymap = keys.keymap(settings.keys)
-        self._rebound = {name: ",".join(self.keymap[name]) for name in settings.keys}
+        self._rebound = {
+            name: ",".join(self.keymap[name])
+            for name in self.keymap
+            if self.keymap[name] != [keys.KEYS[name].keys]
+        }
         self._navigation = Navigation(self)
         self._failure: CodeturnError | None = None
         self._warnings = self._use_themes(settings.theme)

@@ -59,6 +59,9 @@ GROUPS: dict[str, dict[str, Key]] = {
 }
 KEYS = {name: key for group in GROUPS.values() for name, key in group.items()}
 
+# A key that a user had bound before these actions existed stays theirs.
+_ADDED_LATER = {"flag"}
+_SPARE = tuple(f"f{number}" for number in range(11, 25))
 _NAMED = {key.value for key in Keys} | {"slash", "question_mark"}
 _CHORD = re.compile(r"((ctrl|alt|shift|super)\+)*[a-z0-9]")
 # Terminals send ctrl+h, ctrl+i and ctrl+m as Backspace, Tab and Enter.
@@ -82,6 +85,10 @@ def keymap(chosen: Mapping[str, str]) -> dict[str, list[str]]:
         name: [key.strip().lower() for key in chosen.get(name, default.keys).split(",")]
         for name, default in KEYS.items()
     }
+    for name in _ADDED_LATER - chosen.keys():
+        theirs = {key for other in chosen for key in keys[other]}
+        free = (key for key in (*keys[name], *_SPARE) if key not in theirs)
+        keys[name] = [next(free, keys[name][0])]
     for title, group in GROUPS.items():
         taken: dict[str, str] = {}
         for name in group | GROUPS["Everywhere"]:

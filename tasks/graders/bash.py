@@ -7,7 +7,7 @@ from codeturn.sandbox.records import FileChange
 from codeturn.tasks.graders.bash_reference import Reference
 from codeturn.tasks.outcome import Answer, Score, part, strict
 
-VERSION = 1
+VERSION = 2
 
 
 def grade(

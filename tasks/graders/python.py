@@ -10,7 +10,7 @@ from codeturn.tasks.outcome import Answer, Score, strict
 from codeturn.tasks.worlds.base import Role
 from codeturn.tasks.worlds.bench import Benches
 
-VERSION = 1
+VERSION = 2
 
 _PAPER_LIMITS: dict[str | None, float] = {"humaneval": 3, "pro": 3, "lite-pro": 30}
 _LACKS = ("ModuleNotFoundError", "ImportError")

@@ -61,3 +61,27 @@ async def test_under_paper_rules_a_person_sees_each_turns_score(open_app, log):
         await user.sees("Flag intercode-bash/fs1-0")
         await user.type("Order is ignored\n")
         await user.until(lambda: log.flags.of([task]))
+
+
+async def test_with_one_attempt_nothing_is_handed_in_unasked(open_app):
+    async with open_app(stand_in("humaneval")["0"], rules=choose_rules("paper")) as user:
+        await user.sees("Save")
+        await user.press("escape")
+        await user.sees("submits nothing yet")
+        await user.type("import math\n")
+        await user.sees("cannot be tried out")
+        await user.press("f3")
+        await user.sees("Save")
+        await user.type("def largest(n): return max(n)\n")
+        await user.press("ctrl+s")
+        await user.sees("Hand this in?")
+        assert user.state.turns == ()
+        await user.press("enter")
+        await user.sees("Strict ")
+        assert len(user.state.turns) == 1
+
+
+async def test_a_user_who_has_bound_the_flag_key_keeps_it(open_app, home):
+    (home / "config.toml").write_text('[keys]\nrun = "ctrl+r,f10"')
+    async with open_app() as user:
+        await user.sees("f11 Flag")

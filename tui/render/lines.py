@@ -70,7 +70,11 @@ def prose_with_code(text: str, language: str) -> list[Line]:
     """Prose, with each fenced block in it shown as code."""
     found: list[Line] = []
     for index, part in enumerate(_FENCED.split(text)):
-        shown = code(part, language) if index % 2 else prose(part)
+        shown = (
+            [line._replace(wrap="words") for line in code(part, language)]
+            if index % 2
+            else prose(part)
+        )
         found += [BLANK, *shown] if found and shown else shown
     return found
 

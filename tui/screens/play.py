@@ -7,32 +7,31 @@ from textual import work
 from textual.screen import ModalScreen
 
 from codeturn.errors import CodeturnError
-from codeturn.sandbox.records import FileText
 from codeturn.sessions.actions import Action, InvalidAction, Kind, parse_action
 from codeturn.sessions.store.log import Draft
-from codeturn.tasks.environments import environment_of
 from codeturn.tasks.environments.python import SOLUTION
 from codeturn.tasks.model import TaskView
 from codeturn.tui.keys import bind
 from codeturn.tui.render.lines import Block
 from codeturn.tui.render.transcript import notice
-from codeturn.tui.screens.acting import NO_TURNS, ActingScreen
-from codeturn.tui.screens.dialogs import Ask, AskPath, AskText, Curtain
+from codeturn.tui.screens.acting import NO_TURNS
+from codeturn.tui.screens.dialogs import Ask, AskText, Curtain
+from codeturn.tui.screens.editing import EditingScreen
 from codeturn.tui.screens.live import Opener
 from codeturn.tui.screens.submit import SubmitDialog
-from codeturn.tui.widgets.file_editor import FileEditor, can_edit
 
 _HINTS = {
     "bash": "Type a command. Enter runs it; Tab completes paths.",
     "sql": "Type a query ending in ; and press Enter. Tab completes names.",
     "python": "Type Python. Enter runs it; a blank line ends a block.",
 }
+_ONE_ATTEMPT = "Under these rules code cannot be tried out. Write it in the solution, and save."
 _LAST_CALL = 30
 _SEND_IT = "Time is nearly up. Only what you have run or saved is graded."
 _UNSENT = "Time ran out. The text in the editor was not graded, and is kept in the log as a draft."
 
 
-class PlayScreen(ActingScreen):
+class PlayScreen(EditingScreen):
     BINDINGS = [
         *(bind(name) for name in ("run", "check", "submit", "solution", "open_file", "pause")),
         bind("give_up"),
@@ -42,8 +41,6 @@ class PlayScreen(ActingScreen):
 
     def __init__(self, task: TaskView, opener: Opener) -> None:
         super().__init__(task, opener, _HINTS[task.language])
-        self._environment = environment_of(task)
-        self._file: FileEditor | None = None
         self._warned = self._left_unsent = False
 
     async def opened(self, draft: Draft) -> None:
@@ -54,6 +51,8 @@ class PlayScreen(ActingScreen):
         if draft.file:
             edit = parse_action(draft.file)
             self._edit(edit.path, edit.body)
+        elif self._has_one_attempt:
+            self._edit(SOLUTION)
 
     def draft(self) -> tuple[str, str]:
         unsent = "\n".join(filter(None, [*self.waiting, self.prompt.editor.text]))
@@ -121,14 +120,6 @@ class PlayScreen(ActingScreen):
     def action_interrupt(self) -> None:
         self.session.interrupt(self.app.person)
 
-    def action_solution(self) -> None:
-        self._edit(SOLUTION)
-
-    @work
-    async def action_open_file(self) -> None:
-        if path := await self.app.push_screen_wait(AskPath(self.completions)):
-            self._edit(path)
-
     @work
     async def action_submit(self) -> None:
         async with self.turn_lock:  # The dialog shows the answer after all that was typed ahead.
@@ -168,37 +159,21 @@ class PlayScreen(ActingScreen):
     def action_done(self) -> None:
         self.action_back()
 
-    def action_back(self) -> None:
-        if self._file:
-            self._abandon_file(self._file)
-        else:
-            super().action_back()
-
     def entered(self, text: str) -> None:
         with contextlib.suppress(InvalidAction):
             action = parse_action(text)
             if action.kind == "edit" and not action.body.strip():
                 self._edit(action.path)
                 return
+            if action.kind == "run" and self._has_one_attempt:
+                self._put_back(text)
+                self.notify(_ONE_ATTEMPT, severity="warning")
+                return
             if self._environment.takes == "flag" and text.strip() in (":check", ":submit"):
                 self._ask_for_flag(action.kind)
                 return
         sent = text if text.startswith(":") else text.rstrip()
         self.take(sent, lambda refused: self._put_back(sent if refused else ""))
-
-    def action_save(self) -> None:
-        """The editor makes way at once: a solution that is loading may need interrupting."""
-        if file := self._file:
-            self._show_file(None)
-            self.take(file.action.text, lambda refused: self._saved(file, refused))
-
-    def _saved(self, file: FileEditor, refused: bool) -> None:
-        if not refused:
-            file.remove()
-            return
-        self._show_file(file)
-        if self.problem:  # The transcript, which says why, is now hidden.
-            self.notify(self.problem, severity="error", timeout=15)
 
     @work
     async def _time_is_up(self) -> None:
@@ -215,45 +190,3 @@ class PlayScreen(ActingScreen):
     def _put_back(self, text: str) -> None:
         if text:
             self.prompt.editor.replace_all("\n".join(filter(None, [text, self.prompt.editor.text])))
-
-    @work
-    async def _edit(self, path: str, draft: str | None = None) -> None:
-        async with self.turn_lock:
-            if not self.check_action("open_file", ()):
-                self.notify("No file can be opened now.", severity="warning")
-                return
-            try:
-                file = await self.driver.call(lambda: self.session.read_file(path))
-            except CodeturnError as error:
-                file = FileText(problem=str(error))
-            problem = None if file.missing else file.problem
-            if problem or not can_edit(file.text):
-                cause = problem or "It mixes kinds of line ending"
-                self.notify(f"Cannot edit {path}: {cause}.", severity="warning")
-                return
-            editor = FileEditor(path, file.text, draft)
-            await self.query_one("#main").mount(editor)
-            self.remove_class("zoomed")
-            self._show_file(editor)
-
-    @work
-    async def _abandon_file(self, file: FileEditor) -> None:
-        question = Ask("Discard your changes?", "The file stays as it was.", "Discard", False)
-        if file.modified and not await self.app.push_screen_wait(question):
-            return
-        self._close_file()
-        # Reading a file would cost a model a turn. The solution is always on show.
-        if file.original and not (self._environment.has_solution and file.path == SOLUTION):
-            self.take(Action("view", path=file.path).text)
-
-    def _close_file(self) -> None:
-        if file := self._file:
-            self._show_file(None)
-            file.remove()
-
-    def _show_file(self, file: FileEditor | None) -> None:
-        self._file = file
-        for editor in self.query(FileEditor):
-            editor.display = editor is file
-        self.redraw()
-        self.set_focus(file or self.prompt.editor)

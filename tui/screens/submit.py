@@ -40,6 +40,7 @@ class SubmitDialog(Dialog[Action]):
         #box > Input, #box > Input:focus {
             margin: 0;
             border: round $border-blurred;
+            border-title-color: $text-muted;
             background: $background;
         }
         .buttons { margin-top: 0; }

@@ -1,12 +1,14 @@
 """Suites and their tasks, with the player's own progress."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from rich.style import Style
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container, Horizontal
 from textual.content import Content
+from textual.events import Resize
 from textual.message import Message
 from textual.widgets import DataTable, Input, OptionList
 from textual.widgets.option_list import Option
@@ -28,7 +30,8 @@ _MARKS = {
     "solved": ("✓", "success"),
 }
 _WIDEST = 34
-_TITLE = 38
+_NARROWEST = 12
+_MARGINS = 10
 
 
 class TaskBrowser(Horizontal):
@@ -113,26 +116,29 @@ class TaskBrowser(Horizontal):
         name = Content(f"   {language}" if language else f" {one_line(suite)}")
         return name.truncate(self._width - len(score), ellipsis=True, pad=True) + score
 
+    @on(Resize)
     @on(Input.Changed)
     @on(OptionList.OptionHighlighted)
     def _fill(self) -> None:
         group = list(self._groups.values())[self._suites.highlighted or 0]
         found = [task for task in group if self._matches(task)]
         styles = palette(self.app.current_theme)
-        rows = []
-        for task in found:
-            mark, role = _MARKS[self._progress.get(task.name, "new")]
-            name, title, level = map(
-                lines.safe, (task.name.partition("/")[2], task.title, task.difficulty or "")
-            )
-            if task.name in self._flags:
-                title = Text.assemble(("⚑ ", styles["warning"]), title)
-            title.truncate(_TITLE, overflow="ellipsis")
-            rows.append((task.name, [Text(mark, styles[role]), name, title, level]))
+        rows = [(task.name, self._cells(task, styles)) for task in found]
+        # The title gives way, so that the level stays in view.
+        beside = sum(max([5, *(cells[i].cell_len for _, cells in rows)]) for i in (1, 3))
+        room = max(_NARROWEST, self.listing.size.width - beside - _MARGINS)
+        for _, cells in rows:
+            cells[2].truncate(room, overflow="ellipsis")
         flagged = sum(task.name in self._flags for task in found)
         total = counted(len(found), "task") + f" · {flagged:,} flagged" * bool(flagged)
         self.listing.fill(rows, total if found else "no task matches")
         self._preview()
+
+    def _cells(self, task: Task, styles: Mapping[str, Style]) -> list[Text]:
+        mark, role = _MARKS[self._progress.get(task.name, "new")]
+        flag = Text("⚑ " * (task.name in self._flags), styles["warning"])
+        name, level = lines.safe(task.name.partition("/")[2]), Text(task.difficulty or "")
+        return [Text(mark, styles[role]), name, Text.assemble(flag, lines.safe(task.title)), level]
 
     def _matches(self, task: Task) -> bool:
         progress = self._progress.get(task.name, "new")
