@@ -33,6 +33,11 @@ _OWN_VARIABLE = re.compile(
     re.MULTILINE,
 )
 _OPTIONS = re.compile(rb'^declare -\S+ (BASHOPTS|SHELLOPTS)="(.*)"$', re.MULTILINE)
+# The guest's /proc folders are closed, which `find /` would report here and on no other machine.
+_ABOUT_THE_GUEST = re.compile(
+    rb"(?:find|du): [^\n]{0,30}proc/1/(?:task/1/)?(?:fd|fdinfo|map_files|ns)"
+    rb"[^\n]{1,3}: Permission denied\n"
+)
 _ENDS_THE_SHELL = {b"errexit", b"onecmd"}
 
 
@@ -68,6 +73,8 @@ class Shell(Runner):
         if run.reply:
             self._saved = read_whole(run.child.state)
         run.output = run.output.replace(f"bash: {_SCRIPT}: ".encode(), b"bash: ")
+        if b"proc/1/" in run.output:
+            run.output = bytearray(_ABOUT_THE_GUEST.sub(b"", run.output))
         return run
 
 

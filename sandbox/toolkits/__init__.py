@@ -25,6 +25,8 @@ class Toolkit(Record, frozen=True):
     """conda-forge packages for a folder that both back ends mount. Its Python runs the guest."""
     pinned: bool = False
     """pip adds the libraries in `NAME.txt` to that folder."""
+    nltk_data: tuple[str, ...] = ()
+    """The parts of NLTK's data to add, which tasks would otherwise download as they run."""
     variables: dict[str, str] = {}
     preload: tuple[str, ...] = ()
     """Modules that are imported before any tests run."""
@@ -37,7 +39,7 @@ class Toolkit(Record, frozen=True):
     @property
     def version(self) -> str:
         """Names the recipe, so that a changed one is built anew."""
-        recipe = msgspec.json.encode([self.debian, self.conda, self.pins])
+        recipe = msgspec.json.encode([self.debian, self.conda, self.pins, *self.nltk_data])
         return f"{self.name}-{hashlib.sha256(recipe).hexdigest()[:12]}"
 
     @property
@@ -60,9 +62,13 @@ _ALL = (
     Toolkit(
         "bigcodebench",
         "BigCodeBench's Python 3.10 libraries",
-        "1 GB to download, 3 GB on disk and up to 15 minutes",
+        "1.5 GB to download, 3 GB on disk (7 GB meanwhile) and up to 20 minutes",
         conda=("python=3.10", "pip", "tk"),
         pinned=True,
+        nltk_data=(
+            *("corpora/stopwords", "corpora/words", "sentiment/vader_lexicon"),
+            *("taggers/averaged_perceptron_tagger", "tokenizers/punkt"),
+        ),
         variables={
             "MPLBACKEND": "Agg",
             "OMP_NUM_THREADS": "1",

@@ -7,6 +7,7 @@ import os
 import platform
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,8 @@ def ensure_built(toolkit: Toolkit, progress: Progress) -> None:
             asyncio.run(_install_conda(toolkit, progress))
             if toolkit.pinned:
                 _install_pins(toolkit, progress)
+            if toolkit.nltk_data:
+                asyncio.run(_install_nltk_data(toolkit, progress))
             _open_to_all(folder)
             (folder / _READY).touch()
     except Exception as error:  # rattler's errors have no common class.
@@ -54,10 +57,10 @@ def _require_compiler() -> None:
         raise SandboxError("some are compiled, so install gcc and g++ first.")
 
 
-async def _install_conda(toolkit: Toolkit, progress: Progress) -> None:
+async def _solve(specs: Sequence[str]) -> tuple[Any, list[Any]]:
+    """The platform and its packages. A sandbox is Linux, whatever the host is."""
     import rattler
 
-    # The packages are for the sandbox, which is Linux whatever the host is.
     target = rattler.Subdir(_PLATFORMS.get(platform.machine(), "linux-64"))
     system = [
         rattler.GenericVirtualPackage(
@@ -66,8 +69,15 @@ async def _install_conda(toolkit: Toolkit, progress: Progress) -> None:
         for name, version in (("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.28"))
     ]
     records = await rattler.solve(
-        ["conda-forge"], toolkit.conda, platforms=[target, "noarch"], virtual_packages=system
+        ["conda-forge"], specs, platforms=[target, "noarch"], virtual_packages=system
     )
+    return target, records
+
+
+async def _install_conda(toolkit: Toolkit, progress: Progress) -> None:
+    import rattler
+
+    target, records = await _solve(toolkit.conda)
 
     class Reporter(rattler.InstallerReporter):
         linked = 0
@@ -79,6 +89,23 @@ async def _install_conda(toolkit: Toolkit, progress: Progress) -> None:
 
     options: dict[str, Any] = {"platform": target, "alternative_target_prefix": MOUNT}
     await rattler.install(records, toolkit.folder, reporter=Reporter(), **options)  # type: ignore[abstract]
+
+
+async def _install_nltk_data(toolkit: Toolkit, progress: Progress) -> None:
+    """conda-forge has it only as one package, of which a hundredth is kept."""
+    import rattler
+
+    progress(0, 1, "Unpacking NLTK's data, which takes a few minutes")
+    _, records = await _solve(["nltk_data=2022.05.27"])
+    package = [record for record in records if record.name.normalized == "nltk_data"]
+    whole = toolkit.folder / "whole"
+    await rattler.install(package, whole, cache_dir=whole / "cache", show_progress=False)
+    for part in toolkit.nltk_data:
+        source, target = (root / "lib/nltk_data" / part for root in (whole, toolkit.folder))
+        shutil.copytree(source, target)
+        if part.startswith("sentiment/"):  # NLTK looks for this one by its archive's name.
+            shutil.make_archive(str(target), "zip", target.parent, target.name)
+    shutil.rmtree(whole)
 
 
 def _install_pins(toolkit: Toolkit, progress: Progress) -> None:

@@ -1,6 +1,7 @@
 """InterCode's Bash score: a third each for the changed paths, added files' content and output."""
 
 import math
+import posixpath
 import re
 from collections import Counter
 from pathlib import PurePosixPath
@@ -44,6 +45,7 @@ def grade(world: list[FileChange], played: Side, expected: Side) -> Score:
 
 def _status(tracked: dict[str, FileChange], changes: list[FileChange]) -> Status:
     known_folders = {"/"} | {str(up) for path in tracked for up in PurePosixPath(path).parents}
+    now = tracked | {change.path: change for change in changes}
     status: Status = {}
     for change in changes:
         path, before = PurePosixPath(change.path), tracked.get(change.path)
@@ -56,8 +58,16 @@ def _status(tracked: dict[str, FileChange], changes: list[FileChange]) -> Status
             listed = next(
                 p for p in [*path.parents[::-1], path] if str(p) not in known_folders or p == path
             )
-            status.setdefault((str(listed), "added"), set()).add((change.path, change.digest))
+            status.setdefault((str(listed), "added"), set()).add(
+                (change.path, _content(change, now))
+            )
     return status
+
+
+def _content(entry: FileChange, entries: dict[str, FileChange]) -> str:
+    """A link's content is that of the file which it points to, if the world has one."""
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(entry.path), entry.digest))
+    return entries.get(target, entry).digest if entry.type == "link" else entry.digest
 
 
 def _is_new_file(change: FileChange) -> bool:

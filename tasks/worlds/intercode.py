@@ -3,6 +3,7 @@
 import functools
 import posixpath
 import shlex
+import time
 from typing import NamedTuple
 
 from codeturn.sandbox.records import FileChange
@@ -10,10 +11,13 @@ from codeturn.sandbox.sandbox import Sandbox
 from codeturn.tasks.model import content_hash
 from codeturn.tasks.worlds.base import SETUP_TIMEOUT, Worlds
 
-# InterCode resets with git, which keeps no empty folder, no time and only the owner's x bit.
+_KEPT_FOR = 20
+
+# InterCode resets with git, which keeps no empty folder, no time and only the owner's x bit. It
+# rewrites a file only when it must, so in InterCode's logs the files are some minutes old.
 _AS_GIT_LEAVES_IT = """
 find "$@" -type f -perm -u+x -exec chmod 755 {} + -o -type f -exec chmod 644 {} +
-find "$@" -exec touch -h {} +
+find "$@" -exec touch -h -d '10 minutes ago' {} +
 find "$@" -type d -empty -delete
 """
 
@@ -28,7 +32,8 @@ class InterCodeWorlds(Worlds):
     def frozen(self) -> Frozen:
         task, reset = self.task, self.conditions.intercode_shell
         recipe = content_hash([task.folder, task.files, task.assets, task.setup, task.image, reset])
-        return self.conditions.shared.once(recipe, self._freeze)
+        # Tasks ask for files by their age, so a batch must not use one archive for long.
+        return self.conditions.shared.once((recipe, time.monotonic() // _KEPT_FOR), self._freeze)
 
     def _fill(self, sandbox: Sandbox) -> None:
         self._require_tools(sandbox)

@@ -107,3 +107,7 @@ def test_long_output_keeps_its_head_and_tail_and_a_digest_of_all(sh):
     assert run.omitted == 588_895 - 100
     assert run.digest == sh("seq -s '  ' 100000").digest
     assert run.digest != sh("seq 100000 | sed 50000d", max_output=100).digest
+
+
+def test_a_walk_of_the_whole_tree_says_nothing_of_the_guest(sandbox):
+    assert sandbox.shell("find /proc/1 -name nothing; du -s /proc/1 >/dev/null", 20).output == ""
