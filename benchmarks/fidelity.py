@@ -67,7 +67,10 @@ class Fidelity:
         return passed
 
     def sql_audit(self) -> bool:
-        found, known = self._audit("intercode-sql", self._data), self._known("intercode-sql")
+        found, known = (
+            self._audit(self._install("intercode-sql", self._data)),
+            self._known("intercode-sql"),
+        )
         return all(
             [
                 _compare(found, "reference-fails", known["reference_fails"]),
@@ -76,38 +79,37 @@ class Fidelity:
         )
 
     def bash_audit(self) -> bool:
-        found, known = self._audit("intercode-bash", self._checkout), self._known("intercode-bash")
+        found, known = (
+            self._audit(self._install("intercode-bash", self._checkout)),
+            self._known("intercode-bash"),
+        )
         _compare(found, "trivial", known["do_nothing_scores_1_on_docker"])
         _compare(found, "flaky", known["reference_varies_between_runs_in_a_frozen_world"])
         return _compare(found, "needs-network", known["needs_network"])
 
     def ctf_audit(self) -> bool:
-        self._audit("intercode-ctf", self._checkout)
+        self._audit(self._install("intercode-ctf", self._checkout))
         return True
 
     def lite_pro_audit(self) -> bool:
-        self._audit("bigcodebench-lite-pro", self._data)
+        self._audit(self._install("bigcodebench-lite-pro", self._data))
         return True
 
-    def bigcodebench_audit(self) -> bool:
-        found = self._audit("bigcodebench-complete", self._data / "bigcodebench")
-        sound = sum(flags.keys() <= {"trivial"} for flags in found.values())
-        print(f"{sound} of {len(found)} references pass both times ({sound / len(found):.1%})")
-        return sound >= 0.98 * len(found)
-
-    def qwen(self) -> bool:
-        return self._qwen(raw=False) >= 0.99
-
-    def qwen_raw(self) -> bool:
-        """With our own extraction from the raw replies. This has no target."""
-        self._qwen(raw=True)
-        return True
-
-    def _qwen(self, raw: bool) -> float:
+    def bigcodebench(self) -> bool:
+        """One batch, in which a reference that has passed is not run again for Qwen's failures."""
         tasks = self._install("bigcodebench-complete", self._data / "bigcodebench")
+        qwen, _ = samples.read(self._data / f"{QWEN}.jsonl", tasks)
+        references = [samples.Sample(task, -1, task.reference) for task in tasks]
+        graded = self._grade(references + [s for s in qwen if _id(s.task) not in CHANGED_SINCE])
+        failing = [g.sample.task for g in graded[: len(tasks)] if g.status != "pass"]
+        share = 1 - len(failing) / len(tasks)
+        print(f"{len(tasks) - len(failing)} of {len(tasks)} references pass ({share:.1%})")
+        agreement = self._agreement(graded[len(tasks) :])
+        flagged = all(self._audit(failing).values())
+        return share >= 0.98 and agreement >= 0.99 and flagged
+
+    def _agreement(self, graded: list[Graded]) -> float:
         logged = json.loads((self._data / f"{QWEN}_eval_results.json").read_bytes())["eval"]
-        found, _ = samples.read(self._data / f"{QWEN}.jsonl", tasks, raw)
-        graded = self._grade([s for s in found if _id(s.task) not in CHANGED_SINCE])
         print(dict(Counter(g.status for g in graded)))
         gradable = [g for g in graded if g.status != "cannot-grade"]
         theirs = [logged[samples.upstream_id(g.sample.task)][0]["status"] for g in gradable]
@@ -155,8 +157,7 @@ class Fidelity:
             given = self._log, backend, found, "samples", PAPER, self._workers
             return list(grade_samples(*given, on_done=lambda done: tick(done.state.task.name)))
 
-    def _audit(self, name: str, path: Path | None) -> dict[str, dict[str, str]]:
-        tasks = self._install(name, path)
+    def _audit(self, tasks: list[Task]) -> dict[str, dict[str, str]]:
         backend = backend_for(self._sandbox, tasks)
         found = {}
         with counter(len(tasks), f"Auditing on {backend.name}") as tick:

@@ -90,8 +90,8 @@ class TestPlan(Record, frozen=True):
 
     solution: str
     tests: str
-    names: tuple[str, ...]
-    """The tests: `Class.method`, or those in `statements`."""
+    cases: tuple[str, ...]
+    """unittest cases, as `Class.method`."""
     statements: tuple[str | None, ...] = ()
     """For tests that are a plain script: a name, or None, for each top-level statement."""
     module: str = "solution"
@@ -99,6 +99,13 @@ class TestPlan(Record, frozen=True):
     """The name that the tests call, and the solution's function that answers to it."""
     watch: tuple[str, str] | None = None
     """Two functions. The run notes whether the second calls the first."""
+    watch_network: bool = False
+    unprivileged: bool = False
+    """Files' modes bind the tests, as they do a user who is not root."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*filter(None, self.statements), *self.cases]
 
 
 class TestRun(Record, frozen=True):
@@ -107,6 +114,8 @@ class TestRun(Record, frozen=True):
     results: tuple[TestResult, ...]
     duration: float
     called_first: bool
+    reached_for: str | None
+    """An outside host that the code tried to look up or reach, if that was watched."""
 
 
 class FileText(Record, frozen=True):

@@ -151,7 +151,7 @@ class Sandbox:
     def run_tests(self, plan: TestPlan, timeout: float) -> TestRun:
         """One result for each test, whatever the solution does. No process outlives the run."""
         token = secrets.token_hex(16)
-        arguments = {"plan": msgspec.structs.asdict(plan), "token": token}
+        arguments = {"plan": msgspec.structs.asdict(plan) | {"names": plan.names}, "token": token}
         reply = self._work("unit_tests", "run", timeout, 0, arguments)
         self._ask(object, "end_processes")
         reports = [report for report in reply["progress"] if report.get("token") == token]

@@ -26,7 +26,10 @@ def collate(
             results.append(
                 TestResult(name, "timeout" if _stalled(latest, run) else "not-run", cause)
             )
-    return TestRun(tuple(results), run.duration, any("called" in report for report in reports))
+    host = next((str(report["host"]) for report in reports if "host" in report), None)
+    return TestRun(
+        tuple(results), run.duration, any("called" in report for report in reports), host
+    )
 
 
 def _stalled(latest: dict[str, Any], run: Execution) -> bool:

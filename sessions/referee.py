@@ -90,12 +90,12 @@ def rewarded(outcome: Outcome, scores: Sequence[Score]) -> Outcome:
 
 
 def best_of_turns(state: State, final: Sequence[Score]) -> list[Score]:
-    """`final`, with each score that was given turn by turn at its best."""
+    """`final`, with each score raised to the best that any turn was given."""
     given = [turn.outcome.rewards for turn in state.turns if turn.outcome and turn.outcome.rewards]
     return [
-        replace(score, value=max(rewards[score.grader] for rewards in given))
-        if given and score.grader in given[0]
-        else score
+        replace(
+            score, value=max([score.value, *(r[score.grader] for r in given if score.grader in r)])
+        )
         for score in final
     ]
 

@@ -1,5 +1,6 @@
 """Grades ready solutions. Each becomes a session of one turn in the log."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,7 @@ from codeturn.sessions.state import State
 from codeturn.sessions.store.log import Log
 from codeturn.studies.batch import play_once
 from codeturn.studies.pool import in_parallel
+from codeturn.tasks.graders.python import PAPER_LIMITS
 from codeturn.tasks.model import Task
 from codeturn.tasks.worlds.shared import Shared
 
@@ -36,11 +38,10 @@ class Graded(NamedTuple):
     def limit(self) -> float:
         """In seconds, for its tests or its one action."""
         rules, task = self.state.rules, self.sample.task
-        return (
-            (rules.test_timeout or task.test_timeout)
-            if task.language == "python"
-            else rules.timeout
-        )
+        if task.language != "python":
+            return rules.timeout
+        papers = PAPER_LIMITS.get(task.benchmark) if rules.grader == "paper" else None
+        return min(rules.test_timeout or task.test_timeout, papers or math.inf)
 
 
 def sample_rules(choice: RuleChoice, task: Task) -> Rules:

@@ -37,6 +37,7 @@ class Asset(Record, frozen=True):
     """A file that is kept beside the task, by `blobs`."""
 
     digest: str
+    """Empty for an empty folder."""
     mode: int = 0o644
 
 
@@ -84,7 +85,7 @@ class Task(TaskView, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def blobs(self) -> set[str]:
-        return {asset.digest for asset in self.assets.values()} | {self.dump} - {""}
+        return {self.dump, *(asset.digest for asset in self.assets.values())} - {""}
 
 
 def content_hash(value: object) -> str:

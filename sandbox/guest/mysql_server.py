@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
+import re
 import subprocess
 import sys
 import time
 from typing import Any
+
+from . import processes
 
 FOLDER = "/tmp/mysql"
 _SOCKET = "/tmp/mysql.socket"
@@ -46,12 +50,11 @@ def connect() -> Any:
                 ssl_disabled=True,
             )
         except pymysql.OperationalError:
-            if server is None:
-                wait_until_stopped()
+            if server is None and not _is_running():  # One that runs is starting, or stopping.
                 if not os.path.exists(FOLDER):
                     _launch("--initialize-insecure").wait()
                 server = _launch("--max-allowed-packet=1G")
-            elif server.poll() is not None:
+            elif server and server.poll() is not None:
                 with open(_LOG, errors="replace") as log:
                     raise RuntimeError(f"MySQL did not start: {log.read()[-500:]}") from None
             time.sleep(0.02)
@@ -63,15 +66,11 @@ def wait_until_stopped() -> None:
 
 
 def _is_running() -> bool:
-    try:
-        with open(f"{_SOCKET}.lock") as lock:
-            pid = int(lock.read())
-        os.waitpid(pid, os.WNOHANG)
-    except ChildProcessError:
-        pass
-    except (OSError, ValueError):
-        return False
-    return os.path.exists(f"/proc/{pid}")
+    for pid in processes.others():
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/stat", "rb") as file:
+            if re.match(rb"\d+ \(mysqld\) [^Z]", file.read()):
+                return True
+    return False
 
 
 def _launch(option: str) -> subprocess.Popen[bytes]:

@@ -18,6 +18,12 @@ def set_dumpable(dumpable: bool) -> None:
     libc.prctl(_PR_SET_DUMPABLE, int(dumpable), 0, 0, 0)
 
 
+def drop_capabilities() -> None:
+    """For good: a sandbox's processes cannot gain privileges."""
+    version_3, this_process, no_capabilities = 0x20080522, 0, (ctypes.c_uint32 * 6)()
+    libc.capset((ctypes.c_uint32 * 2)(version_3, this_process), no_capabilities)
+
+
 def others() -> set[int]:
     """Every process but the guest."""
     return {int(name) for name in os.listdir("/proc") if name.isdigit()} - {1}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import os
 import signal
 import sys
@@ -10,9 +11,11 @@ import types
 import unittest
 from typing import Any
 
-from . import tracebacks
+from . import processes, tracebacks
 from .reporter import Reporter
 from .wire import Message
+
+_OWN_NAMES = ("", "localhost", "sandbox", "0.0.0.0", "::", "::1")
 
 
 class Service:
@@ -24,6 +27,8 @@ class Service:
         _prepare(names, plan)
         reporter = Reporter(plan["names"], plan["tests"], token)
         assertions = dict(vars(unittest.TestCase))
+        if plan["watch_network"]:
+            sys.addaudithook(functools.partial(_note_outside_hosts, reporter))
         try:
             exec(compile(plan["solution"], "solution.py", "exec", dont_inherit=True), names)
             if plan["watch"] and callable(names.get(plan["watch"][0])):
@@ -35,13 +40,13 @@ class Service:
                 names = {**names, expected: names[given]}
             if plan["statements"]:
                 _run_statements(plan, names, reporter)
-                return {"exit_code": 0}
-            exec(compile(plan["tests"], "tests.py", "exec", dont_inherit=True), names)
+            else:
+                exec(compile(plan["tests"], "tests.py", "exec", dont_inherit=True), names)
             if any(
                 vars(unittest.TestCase).get(name) is not old for name, old in assertions.items()
             ):
                 raise RuntimeError("the solution changed unittest.TestCase")
-            cases = [names[case](test) for case, test in (n.split(".") for n in plan["names"])]
+            cases = [names[case](test) for case, test in (n.split(".") for n in plan["cases"])]
             unittest.TestSuite(cases).run(reporter)
         except BaseException as error:
             reporter.fail_the_rest("", error)
@@ -54,8 +59,20 @@ def _prepare(names: dict[str, Any], plan: Message) -> None:
     tracebacks.remember("solution.py", plan["solution"])
     if "numpy.random" in sys.modules:  # Preloaded, so every fork would draw the same numbers.
         sys.modules["numpy.random"].seed()
+    if plan["unprivileged"]:
+        processes.drop_capabilities()
     if plan["module"] == "__test__":  # BigCodeBench's evaluator provides these.
         names.update(sys=sys, os=os, environ=os.environ, __file__="__test__.py")
+
+
+def _note_outside_hosts(reporter: Reporter, event: str, arguments: tuple[Any, ...]) -> None:
+    host = None
+    if event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"):
+        host = arguments[0]
+    elif event == "socket.connect" and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    if isinstance(host, str) and host not in _OWN_NAMES and not host.startswith("127."):
+        reporter.note(host=host)
 
 
 def _run_statements(plan: Message, names: dict[str, Any], reporter: Reporter) -> None:
@@ -84,13 +101,19 @@ class _Watch:
             names[self._first] = self
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        frame = sys._getframe(1) if self._names.get(self._first) is self else None
+        if self._names.get(self._first) is not self:
+            return self._function(*arguments, **keywords)
+        frame: types.FrameType | None = sys._getframe(1)
         while frame and frame.f_code.co_name != self._second:
             frame = frame.f_back
         if frame:
-            self._names[self._first] = self._function
             self._reporter.note(called=True)
-        return self._function(*arguments, **keywords)
+        self._names[self._first] = self._function  # Recursion must not grow deeper through us.
+        try:
+            return self._function(*arguments, **keywords)
+        finally:
+            if not frame:
+                self._names[self._first] = self
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._function, name)

@@ -70,6 +70,7 @@ _ALL = (
             *("taggers/averaged_perceptron_tagger", "tokenizers/punkt"),
         ),
         variables={
+            "HOME": "/var/tmp",
             "MPLBACKEND": "Agg",
             "OMP_NUM_THREADS": "1",
             "TF_CPP_MIN_LOG_LEVEL": "3",

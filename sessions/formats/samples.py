@@ -70,16 +70,22 @@ def _tasks_of(rows: list[Row], tasks: Sequence[Task]) -> Iterator[Task | None]:
         yield task
 
 
+def _column(row: Row, names: Sequence[str]) -> str | None:
+    """The first that has content. One that is only there is a sample with no answer."""
+    present = [name for name in names if name in row.fields]
+    return max(present, key=lambda name: bool(row.fields[name]), default=None)
+
+
 def _answers(row: Row, task: Task, raw: bool) -> Iterator[tuple[str, str]]:
-    given = next((name for name in _CODE if name in row.fields), None)
-    replied = next((name for name in _REPLIES if name in row.fields), None)
+    given, replied = _column(row, _CODE), _column(row, _REPLIES)
     replies = row.texts(replied) if replied else []
-    if replied and (raw or not given):
+    if any(replies) and (raw or not given):
         yield from ((answer_in(reply, task), reply) for reply in replies)
         return
-    if not given:
+    if not (given := given or replied):
         raise row.error("a sample needs a `solution`, a `completion` or a raw `response`.")
-    texts = row.texts(given)
+    if not (texts := row.texts(given)):
+        raise row.error(f"`{given}` is an empty list.")
     for index, text in enumerate(texts):
         program = task.prompt + text if given == "completion" else text
         if raw or is_reply(program, text, task):

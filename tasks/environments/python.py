@@ -34,7 +34,7 @@ class PythonEnvironment(Environment):
     def __init__(self, task: Task, conditions: Conditions) -> None:
         super().__init__(task, conditions)
         self._benches = Benches(task, conditions)
-        self._definitions = Definitions(free_names(task.tests))
+        self._definitions = Definitions(free_names(task.tests), self.takes == "function")
         self._definitions.add(task.starter, task.starter.count("\n") + 1)
         self._solution = task.starter
         self._edited = False

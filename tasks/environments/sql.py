@@ -4,7 +4,7 @@ import functools
 
 from msgspec.structs import replace
 
-from codeturn.sandbox.records import Table
+from codeturn.sandbox.records import Execution, Table
 from codeturn.tasks import tables
 from codeturn.tasks.environments.base import Allowance, Environment
 from codeturn.tasks.graders import sql as grader
@@ -50,7 +50,9 @@ class SqlEnvironment(Environment):
     def paper(self, answer: Answer) -> tuple[Score, ...]:
         if not self.task.benchmark:
             return ()
-        return sql_paper.grade(self._uncut.get(answer.turn), self._reference_result)
+        if self._reference.tables:  # InterCode's rule sees only results, and this task has none.
+            return (Score("paper", sql_paper.VERSION, self.strict(answer).value),)
+        return sql_paper.grade(self._uncut.get(answer.turn), self._reference.table)
 
     def reference_is_empty(self) -> bool:
         return isinstance(self._expected, grader.ExpectedResult) and not self._expected.rows
@@ -70,9 +72,9 @@ class SqlEnvironment(Environment):
         return grader.expect(self.worlds)
 
     @functools.cached_property
-    def _reference_result(self) -> Table | None:
+    def _reference(self) -> Execution:
         with self.worlds.borrowed("reference") as sandbox:
-            return sandbox.sql(self.task.reference, SETUP_TIMEOUT).table
+            return sandbox.sql(self.task.reference, SETUP_TIMEOUT)
 
 
 class MySqlEnvironment(SqlEnvironment):

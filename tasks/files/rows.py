@@ -23,13 +23,13 @@ _REFUSED = {
 
 
 class Row:
-    """Names of columns are in lower case, and an empty cell is the same as none."""
+    """Names of columns are in lower case, and null is an empty cell."""
 
     def __init__(self, place: str, fields: object) -> None:
         self.place = place
         if not isinstance(fields, Mapping):
             raise self.error(f"expected an object with named fields, found {_kind(fields)}.")
-        self.fields = {_name(key): value for key, value in fields.items() if value is not None}
+        self.fields = {_name(key): "" if value is None else value for key, value in fields.items()}
 
     def error(self, problem: str) -> BadInput:
         return BadInput(f"{self.place}: {problem}")

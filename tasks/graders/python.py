@@ -1,7 +1,5 @@
 """Python grading. Strict: every test ran, in a clean sandbox, and passed."""
 
-import re
-
 from codeturn.errors import CannotGrade
 from codeturn.sandbox.records import TestResult, TestRun
 from codeturn.tasks.graders.python_plan import plan
@@ -12,12 +10,8 @@ from codeturn.tasks.worlds.bench import Benches
 
 VERSION = 2
 
-_PAPER_LIMITS: dict[str | None, float] = {"humaneval": 3, "pro": 3, "lite-pro": 30}
+PAPER_LIMITS: dict[str | None, float] = {"humaneval": 3, "pro": 3, "lite-pro": 30}
 _LACKS = ("ModuleNotFoundError", "ImportError")
-_NO_NETWORK = re.compile(
-    "Temporary failure in name resolution|Name or service not known|Network is unreachable"
-    "|Please use the NLTK Downloader"
-)
 
 
 def grade(benches: Benches, answer: Answer) -> tuple[Score, ...]:
@@ -41,7 +35,7 @@ def grade(benches: Benches, answer: Answer) -> tuple[Score, ...]:
 
 
 def _run(benches: Benches, role: Role, answer: Answer, timeout: float) -> TestRun:
-    planned = plan(benches.task, answer)
+    planned = plan(benches.task, answer, watch_network=role == "reference")
     with benches.borrowed(role) as bench:
         return bench.run_tests(planned, timeout)
 
@@ -50,7 +44,7 @@ def _paper(task: Task, run: TestRun) -> Score:
     passed = [result.status == "pass" or _is_excused(task, result) for result in run.results]
     if task.benchmark == "intercode":
         return Score("paper", VERSION, sum(passed) / len(passed))
-    limit = _PAPER_LIMITS.get(task.benchmark)
+    limit = PAPER_LIMITS.get(task.benchmark)
     if limit and all(passed) and run.duration > limit:
         late = f"The tests took {run.duration:.1f} s, and the paper allows {limit:g} s."
         return Score("paper", VERSION, 0.0, (TestResult("time", "timeout", late),))
@@ -72,20 +66,19 @@ def _is_sound(benches: Benches) -> bool:
 
 def _require_passed(task: Task, run: TestRun) -> None:
     if failed := [result for result in run.results if result.status != "pass"]:
-        raise _fault(task, failed)
+        raise _fault(task, failed, run.reached_for)
 
 
-def _fault(task: Task, failed: list[TestResult]) -> CannotGrade:
+def _fault(task: Task, failed: list[TestResult], host: str | None) -> CannotGrade:
     """What is wrong with a task whose reference has these failures."""
-    offline = [result for result in failed if _NO_NETWORK.search(result.message)]
     lacking = [result for result in failed if result.error in _LACKS]
-    first = (lacking or offline or failed)[0]
+    first = (lacking or failed)[0]
     last_line = first.message.strip().rpartition("\n")[2]
     # Other messages could quote the reference, and the player reads this one.
     cause = last_line if lacking or first.error is None else first.error
     flag = "cannot-grade" if lacking else "reference-fails"
-    if found := not lacking and _NO_NETWORK.search(first.message):
-        flag, cause = "needs-network", f"it needs a network ({found[0]})"
+    if host and not lacking:
+        flag, cause = "needs-network", f"it needs a network, to reach {host}"
     detail = _ending(first) if flag == "reference-fails" else cause
     opening = f"{task.name} cannot be graded here. Its reference fails {first.name}"
     return CannotGrade(f"{opening}: {cause}", flag, f"{opening}: {detail}")

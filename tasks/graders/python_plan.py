@@ -1,6 +1,7 @@
 """Finds a task's tests in their source, so that a solution cannot change which there are."""
 
 import ast
+import re
 
 from codeturn.errors import CannotGrade
 from codeturn.sandbox.records import TestPlan
@@ -11,35 +12,48 @@ from codeturn.tasks.syntax.python import parse
 
 # What each benchmark's own runner calls the module. Lite Pro runs it as a script.
 _MODULES: dict[str | None, str] = {"bigcodebench": "__test__", "lite-pro": "__main__"}
-_SET_UP = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
+_FUNCTION = (ast.FunctionDef, ast.AsyncFunctionDef)
+_SET_UP = (*_FUNCTION, ast.ClassDef, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign)
+_RUNNER = re.compile(r"(?:sys\.exit\(|raise SystemExit\()?(?:unittest|pytest)\.main\(")
 
 
-def plan(task: Task, answer: Answer) -> TestPlan:
+def plan(task: Task, answer: Answer, watch_network: bool = False) -> TestPlan:
     tree = parse(task.tests)
     if not (tree and tree.body):
         raise CannotGrade(f"{task.name} cannot be graded: it has no tests that parse.")
-    tests = task.tests
+    # A benchmark's tests run as its own runner has them. Of a user's, none may be passed over.
+    tests = task.tests if task.benchmark else _without_runners(task.tests, tree)
+    tree = parse(tests) or tree
+    cases, calls = _cases(tree), {} if task.benchmark else _uncalled_tests(tree)
+    is_bigcodebench = task.benchmark == "bigcodebench"
+    if is_bigcodebench:  # Its runner takes this class alone, in this order.
+        cases = sorted(name for name in cases if name.startswith("TestCases."))
     statements: list[str | None] = []
-    names = _cases(tree)
-    if task.benchmark == "bigcodebench":  # Its runner takes this class alone, in this order.
-        names = sorted(name for name in names if name.startswith("TestCases."))
-    if not names:
-        # A benchmark's runner calls nothing that its tests do not.
-        defined = [] if task.benchmark else functions.headings(tests)
-        calls = [name for name in defined if _never_called(name, tree)]
-        tests += "".join(f"\n{name}()" for name in calls)
+    if calls or not cases:
         statements = [*_statement_names(tree, needs_one=not calls), *calls]
-        names = list(filter(None, statements))
     first, *second = task.functions or ("",)
     return TestPlan(
         task.prelude + answer.solution,
-        tests,
-        tuple(names),
+        "\n".join([tests, *calls.values()]),
+        tuple(cases),
         tuple(statements),
         _MODULES.get(task.benchmark, "solution"),
         alias=(first, _submitted(first, answer)) if task.environment == "function" else None,
         watch=(first, second[0]) if second else None,
+        unprivileged=is_bigcodebench,
+        watch_network=watch_network,
     )
+
+
+def _without_runners(tests: str, tree: ast.Module) -> str:
+    """With the body of `if __name__ == "__main__":` in its place, and no `unittest.main()`."""
+    opened = [inner for node in tree.body for inner in (_main_body(node) or [node])]
+    kept = [node for node in opened if not _RUNNER.match(ast.unparse(node))]
+    return tests if kept == tree.body else ast.unparse(ast.Module(kept, [])) or "pass"
+
+
+def _main_body(node: ast.stmt) -> list[ast.stmt]:
+    return node.body if isinstance(node, ast.If) and "__name__" in ast.unparse(node.test) else []
 
 
 def _submitted(expected: str, answer: Answer) -> str:
@@ -56,8 +70,7 @@ def _cases(tree: ast.Module) -> list[str]:
             own = [
                 member.name
                 for member in node.body
-                if isinstance(member, ast.FunctionDef | ast.AsyncFunctionDef)
-                and member.name.startswith("test")
+                if isinstance(member, _FUNCTION) and member.name.startswith("test")
             ]
             methods[node.name] = [name for base in bases for name in methods.get(base, [])] + own
             if any(base.endswith("TestCase") or base in cases for base in bases):
@@ -65,10 +78,27 @@ def _cases(tree: ast.Module) -> list[str]:
     return list(dict.fromkeys(f"{case}.{method}" for case in cases for method in methods[case]))
 
 
-def _never_called(name: str, tree: ast.Module) -> bool:
-    """A test function in pytest's manner."""
-    used = (node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
-    return name.startswith("test_") and name not in used
+def _uncalled_tests(tree: ast.Module) -> dict[str, str]:
+    """Tests in pytest's manner that nothing calls, each with a line that does."""
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    cases = {name.partition(".")[0] for name in _cases(tree)}
+    calls = {}
+    for node in tree.body:
+        members, owner = [node], ""
+        if isinstance(node, ast.ClassDef) and node.name.startswith("Test"):
+            members, owner = [] if node.name in used | cases else node.body, f"{node.name}()."
+        for test in members:
+            if (
+                isinstance(test, _FUNCTION)
+                and test.name.startswith("test")
+                and (owner or test.name not in used)
+            ):
+                call = f"{owner}{test.name}()"
+                awaited = isinstance(test, ast.AsyncFunctionDef)
+                calls[call.replace("()", "")] = (
+                    f"__import__('asyncio').run({call})" if awaited else call
+                )
+    return calls
 
 
 def _statement_names(tree: ast.Module, needs_one: bool) -> list[str | None]:

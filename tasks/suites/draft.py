@@ -62,6 +62,8 @@ class Draft:
             path = inside(paths.pop(), home)
             if path.is_dir() and not (path.is_symlink() and path != source):
                 paths += [below for below in path.iterdir() if below.name != without]
+                if path != home and not any(path.iterdir()):
+                    found[_utf8(path.relative_to(home))] = Asset("")
             elif path.exists() and not path.is_file():
                 raise BadInput(f"{path} is not a regular file.")
             else:

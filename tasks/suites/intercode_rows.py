@@ -1,6 +1,7 @@
 """A task's fields from a row of `query` and `gold`, for InterCode's tables and users' own."""
 
 import ast
+import contextlib
 from typing import Any
 
 from codeturn.sandbox.records import Limits
@@ -47,6 +48,9 @@ def on_mysql(database: str, limits: Limits | None = None) -> Fields:
 def python(row: Row) -> Fields:
     reference = row.need("gold")
     assertions = "\n".join(row.texts("tests"))
+    if assertions.startswith("["):  # A list, written out in one cell.
+        with contextlib.suppress(SyntaxError, ValueError, TypeError):
+            assertions = "\n".join(ast.literal_eval(assertions))
     tree = parse(assertions)
     if not (tree and tree.body):
         raise row.error("`tests` must hold Python assertions.")

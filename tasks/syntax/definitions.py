@@ -14,8 +14,12 @@ from codeturn.tasks.syntax.statements import Statement, describe
 
 
 class Definitions:
-    def __init__(self, asked_for: Iterable[str]) -> None:
-        """`asked_for` holds the names that the tests take from the solution."""
+    def __init__(self, asked_for: Iterable[str], any_function: bool = False) -> None:
+        """`asked_for` holds the names that the tests take from the solution.
+
+        With `any_function` the player chooses the name, so each function may be the answer.
+        """
+        self._any_function = any_function
         self._asked_for = frozenset(asked_for)
         self._statements: list[Statement] = []
         self._functions: dict[str, Statement] = {}
@@ -31,6 +35,8 @@ class Definitions:
                 self._statements.append(statement)
                 if statement.role != "other":
                     self._functions |= dict.fromkeys(statement.replaces, statement)
+        if self._any_function:
+            self._asked_for |= self._functions.keys()
         self.source = _joined(list(_sources(self._needed())))
 
     def _needed(self) -> list[Statement]:

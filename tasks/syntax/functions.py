@@ -14,12 +14,23 @@ def headings(code: str) -> list[str]:
 
 
 def candidates(code: str) -> list[str]:
-    """Its functions, likeliest answer first: those that no other uses, newest first."""
+    """Its functions, likeliest answer first.
+
+    An answer takes arguments, unlike a `main`. No other such function uses it, and it is new.
+    """
     tree = parse(code)
-    defined = {
-        node.name: {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
-        for node in (tree.body if tree else [])
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    defined: dict[str, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda] = {}
+    for node in tree.body if tree else []:
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                defined[node.name] = node
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Lambda() as function):
+                defined[name] = function
+    taking = {name for name, function in defined.items() if ast.unparse(function.args)}
+    helpers = {
+        node.id
+        for name in taking
+        for node in ast.walk(defined[name])
+        if isinstance(node, ast.Name) and node.id != name
     }
-    helpers = {used for name, uses in defined.items() for used in uses if used != name}
-    return sorted(defined, key=lambda name: name not in helpers)[::-1]
+    return sorted(defined, key=lambda name: (name in taking, name not in helpers))[::-1]

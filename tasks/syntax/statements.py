@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import symtable
 import sys
 import warnings
@@ -12,6 +13,8 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _MUTATORS = {"add", "append", "extend", "insert", "register", "setdefault", "sort", "update"}
+
+_SETTING = re.compile(r"(sys\.)?(setrecursionlimit|set_int_max_str_digits)\(")
 
 Role = Literal["active", "passive", "other"]
 """A definition or import is active if it may matter though nothing names it, as a decorated
@@ -91,6 +94,8 @@ def _role(node: ast.stmt, declared: set[str]) -> Role:
         return "active" if node.decorator_list else "passive"
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
         return "passive"
+    if isinstance(node, ast.Expr) and _SETTING.match(ast.unparse(node)):
+        return "active"
     return "active" if declared and isinstance(node, ast.ClassDef | ast.Try | ast.If) else "other"
 
 

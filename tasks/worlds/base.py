@@ -56,8 +56,13 @@ class Worlds:
             if not spare:
                 self._fill(sandbox)
             self._enter(sandbox)
-        except BaseException:
+        except BaseException as error:
+            refused = (
+                isinstance(error, SandboxError) and sandbox.idle
+            )  # The sandbox itself is well.
             self.release(sandbox, reusable=False)
+            if refused:
+                raise CannotGrade(f"{self.task.name} could not be set up. {error}") from error
             raise
         return sandbox
 
@@ -104,13 +109,20 @@ class Worlds:
 
     def _fill(self, sandbox: Sandbox) -> None:
         """Make a new sandbox hold the world."""
-        task = self.task
+        self._fill_files(sandbox)
+        if self.task.database or self.task.dump:
+            self.require("database", sandbox.sql(self._script().decode(), SETUP_TIMEOUT))
+
+    @property
+    def _has_extras(self) -> bool:
+        """Whether `_fill_files` has anything to do."""
+        return bool(self.task.files or self.task.assets or self.task.setup or self.task.tools)
+
+    def _fill_files(self, sandbox: Sandbox) -> None:
         self._require_tools(sandbox)
         self._write_files(sandbox)
-        if task.setup:
-            self.require("set-up", sandbox.shell(f"set -e\n{task.setup}", SETUP_TIMEOUT))
-        if task.database or task.dump:
-            self.require("database", sandbox.sql(self._script().decode(), SETUP_TIMEOUT))
+        if self.task.setup:
+            self.require("set-up", sandbox.shell(f"set -e\n{self.task.setup}", SETUP_TIMEOUT))
 
     def _enter(self, sandbox: Sandbox) -> None:
         """Make a filled or renewed sandbox ready for its first action."""
@@ -121,9 +133,13 @@ class Worlds:
         return False
 
     def _write_files(self, sandbox: Sandbox) -> None:
+        for name, asset in self.task.assets.items():
+            path = posixpath.join(self.task.folder, name)
+            if asset.digest:
+                sandbox.put(path, blobs.get(asset.digest), asset.mode)
+            else:
+                sandbox.populate(path, {})
         sandbox.populate(self.task.folder, self.task.files)
-        for path, asset in self.task.assets.items():
-            sandbox.put(posixpath.join(self.task.folder, path), blobs.get(asset.digest), asset.mode)
 
     def _script(self) -> bytes:
         return blobs.get(self.task.dump) if self.task.dump else self.task.database.encode()

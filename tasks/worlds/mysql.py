@@ -18,7 +18,9 @@ _DEFAULT = "main"
 
 class MySqlWorlds(Worlds):
     @property
-    def kind(self) -> Hashable:
+    def kind(self) -> Hashable | None:
+        if self._has_extras:
+            return None
         return "mysql", self._data_version, self.task.image, self.task.limits
 
     @property
@@ -29,7 +31,7 @@ class MySqlWorlds(Worlds):
 
     def _fill(self, sandbox: Sandbox) -> None:
         archive = cache() / "mysql" / f"{self._data_version}.tar.gz"
-        sandbox.populate(self.task.folder, {})
+        self._fill_files(sandbox)
         if archive.exists():
             sandbox.unpack(archive.read_bytes())
             return
@@ -47,5 +49,6 @@ class MySqlWorlds(Worlds):
 
 def databases_in(script: str) -> list[str]:
     """The databases that a dump switches to."""
-    found = re.findall(r"^\s*USE\s+`?([^`;\s]+)", script, re.IGNORECASE | re.MULTILINE)
-    return list(dict.fromkeys(found))
+    return re.findall(
+        r"(?:^|;)\s*USE\s+`?([\w$-]+)`?\s*(?=;)", script, re.IGNORECASE | re.MULTILINE
+    )

@@ -46,7 +46,7 @@ def test_each_fault_of_a_sql_task_is_flagged(log, any_backend):
 
 
 def test_each_fault_of_a_python_task_is_flagged(log, any_backend):
-    offline = "import socket\nsocket.getaddrinfo('example.invalid', 80)"
+    offline = "import socket\ntry: socket.getaddrinfo('example.invalid', 80)\nexcept OSError: pass"
     tasks = [
         python_task(),
         python_task("def double(x): return x"),

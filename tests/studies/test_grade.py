@@ -171,11 +171,12 @@ def test_pro_samples_match_by_position_and_may_be_lists(tmp_path):
         ),
         ({"solution": ""}, "line 2: `task_id` is missing"),
         ({"task_id": 0, "code": ""}, "line 2: a sample needs a `solution`"),
+        ({"task_id": 0, "solution": []}, "line 2: `solution` is an empty list"),
         ({"task_id": 0, "solution": 3}, "line 2: `solution` must be text"),
     ],
 )
 def test_a_bad_sample_is_named_with_its_line(tmp_path, row, problem):
-    path = write_lines(tmp_path / "s.jsonl", [{"task_id": 0, "completion": ""}, row])
+    path = write_lines(tmp_path / "s.jsonl", [{"task_id": 0, "completion": None}, row])
     with pytest.raises(BadInput, match=problem):
         samples.read(path, list(stand_in("humaneval").values()))
 
@@ -195,6 +196,12 @@ def test_a_bad_sample_is_named_with_its_line(tmp_path, row, problem):
         '```python\ndef double(x):\n    """Use:\n```\ndouble(2)\n```\n    """\n'
         "    return 2 * x\n```",
         "```python\n    return 2 * x\n```",
+        "```python\nreturn 2 * x\n```",
+        f"```python\n{RIGHT.rstrip()}```",
+        f"```python\n{RIGHT}```\nOutput:\n```\n    4\n```",
+        f"```python\n{RIGHT}```\nIts signature is:\n```python\ndef double(x): ...\n```",
+        "```python\nimport sys\nsys.setrecursionlimit(9000)\n"
+        "def double(x, n=2000):\n    return double(x, n - 1) if n else 2 * x\n```",
     ],
 )
 def test_code_is_found_in_a_raw_reply(tmp_path, log, any_backend, reply):

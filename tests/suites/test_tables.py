@@ -104,3 +104,11 @@ def test_a_sql_table_finds_each_rows_database_beside_it(tmp_path, log, any_backe
     (tmp_path / "fruit.sql").write_text(FRUIT)
     state = play(log, any_backend, install("mine", tmp_path / "a.csv")["0"], ["SELECT 'red'"])
     assert values(state) == {"strict": 0, "paper": 0.5, "paper-ordered": 0.5}
+
+
+def test_a_row_that_changes_tables_is_sql_and_is_scored_on_them(tmp_path, log, any_backend):
+    (tmp_path / "a.csv").write_text("query,gold\nEmpty the crates,DELETE FROM crate\n")
+    (tmp_path / "fruit.sql").write_text(FRUIT)
+    actions = ["SELECT 1 WHERE 0", "DELETE FROM crate WHERE 1"]
+    state = play(log, any_backend, install("mine", tmp_path / "a.csv")["0"], actions, name="paper")
+    assert [turn.outcome.rewards["paper"] for turn in state.turns] == [0, 1]

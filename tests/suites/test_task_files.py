@@ -14,6 +14,7 @@ from support.suites import install
 
 BASH = 'language = "bash"\ninstructions = "Say hello."\nreference = "echo hello"\n'
 PYTHON = 'language = "python"\ninstructions = "Write one()."\nreference = "def one(): return 1"\n'
+CASE = "import unittest\nclass Case(unittest.TestCase):\n    def test_a(self):\n        "
 
 
 @pytest.fixture
@@ -45,7 +46,7 @@ def test_every_key_that_the_scaffold_suggests_is_accepted(folder):
     assert (task.tools, task.image, list(task.assets)) == (
         ("jq",),
         "python:3.12-slim",
-        ["picture.png"],
+        ["data", "picture.png"],
     )
     assert task.files == {"notes/todo.txt": "Buy stamps.\n"}
 
@@ -67,13 +68,13 @@ def test_a_file_reads_the_same_however_it_was_saved(folder, save):
 
 
 def test_files_set_up_and_limits_reach_the_sandbox(folder, log, backend):
-    (folder / "bin").mkdir()
+    (folder / "bin/empty").mkdir(parents=True)
     (folder / "bin/go").write_text("#!/bin/sh\nod -An -tx1 raw\n")
     (folder / "bin/go").chmod(0o700)
     (folder / "raw").write_bytes(b"\xff\r\n")
     more = 'folder = "/srv/x"\ncopy = ["bin", "raw"]\nsetup = "cp a b"\n'
     task = task_from(folder, f'{BASH}{more}[limits]\nmemory_mb = 128\n[files]\na = "text"\n')
-    state = play(log, backend, task, ["pwd; bin/go; cat b; ls"])
+    state = play(log, backend, task, ["rmdir bin/empty; pwd; bin/go; cat b; ls"])
     assert state.turns[0].outcome.output.split() == "/srv/x ff 0d 0a texta b bin raw".split()  # noqa: SIM905
     assert state.start.provenance.limits["memory_mb"] == 128
 
@@ -99,6 +100,27 @@ def test_tests_may_be_assertions_or_functions(folder, log, any_backend):
     task = task_from(folder, f"{PYTHON}tests = '''\n{tests}'''")
     results = play(log, any_backend, task, ["def one(): return 2"]).scores["strict"].results
     assert statuses(results) == {"test 1": "pass", "test 2": "fail", "test_type": "pass"}
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "def test_a():\n    assert one() == 1\nif __name__ == '__main__':\n    test_a()",
+        "if __name__ == '__main__':\n    assert one() == 1",
+        "class TestOne:\n    def test_a(self):\n        assert one() == 1",
+        "async def test_a():\n    assert one() == 1",
+        f"{CASE}pass\ndef test_b():\n    assert one() == 1",
+        f"{CASE}assert one() == 1\nunittest.main()",
+    ],
+)
+def test_no_test_is_passed_over_whatever_its_style(folder, log, any_backend, tests):
+    task = task_from(folder, f'{PYTHON}tests = """\n{tests}\n"""')
+    assert play(log, any_backend, task, ["def one(): return 2"]).failure == "AssertionError"
+
+
+def test_a_task_that_cannot_be_set_up_is_named_and_ends_only_itself(folder, log, any_backend):
+    state = play(log, any_backend, task_from(folder, BASH + '[files]\na = ""\n"a/b" = ""'), [])
+    assert (state.status, "mine/t could not be set up" in state.end.reason) == ("error", True)
 
 
 def test_an_image_is_used_on_docker_and_named_elsewhere(folder, log, docker, local):
@@ -137,6 +159,8 @@ def test_a_changed_task_is_noticed_and_the_session_keeps_its_own(folder, log, an
         (BASH.replace("bash", "ruby"), "line 1: `language`: Invalid enum value 'ruby'"),
         (BASH.replace("bash", "sql"), "a SQL task needs a `database`"),
         (BASH.replace("bash", "sql") + 'database = "../x.sql"', "line 4: '../x.sql' is not a path"),
+        (BASH + 'folder = "/usr/src/app"', "line 4: changes in /usr/src/app are not graded"),
+        (PYTHON + 'tests = "# To do"', "line 4: a Python task needs `tests`"),
         (PYTHON + 'tests = "assert ("', "line 4: `tests` is not Python"),
         ('language = "bash"', "missing required field `instructions`"),
     ],

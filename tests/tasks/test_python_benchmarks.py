@@ -1,6 +1,7 @@
 """What MBPP, HumanEval, BigCodeBench and the Pro suites each do differently."""
 
 import pytest
+from msgspec.structs import replace
 
 from codeturn.errors import BadInput
 from codeturn.tasks.graders import python as grader
@@ -19,6 +20,8 @@ SCALE = "def scale(n):\n    return 2 * n\n"
         ([SQUARES, "def other(ns):\n    return len(ns)\n"], 2 / 3),
         ([SQUARES, "def other(ns):\n    return len(ns)\n", ":submit squares"], 1),
         ([SQUARES, ":submit typo"], 1),
+        ([SQUARES, "def main():\n    print(squares([1]))\n"], 1),
+        (["POWER = 2", "total = lambda ns: sum(n**POWER for n in ns)"], 1),
         ([], 0),
     ],
 )
@@ -34,6 +37,11 @@ def test_under_paper_rules_mbpp_scores_each_definition(log, any_backend):
     state = play(log, any_backend, stand_in("intercode-python")["7"], actions, name="paper")
     assert [turn.outcome.rewards for turn in state.turns] == [{}, {"paper": 1 / 3}, {"paper": 1}]
     assert state.solved
+
+
+def test_under_paper_rules_a_function_that_is_named_at_the_end_counts(log, any_backend):
+    actions = [f"{SQUARES}def demo(x):\n    squares([x])\n", ":submit squares"]
+    assert play(log, any_backend, stand_in("intercode-python")["7"], actions, name="paper").solved
 
 
 def test_a_humaneval_player_starts_with_the_prompts_helpers(log, any_backend):
@@ -58,6 +66,26 @@ def test_bigcodebench_is_calibrated_and_runs_as_its_own_tool_does(log, any_backe
     code = ":solution\ndef task_func(value):\n    return json.dumps(value, indent=INDENT)\n"
     state = play(log, any_backend, stand_in("bigcodebench-instruct")["3"], [code])
     assert statuses(state.scores["strict"].results) == {"test_list": "pass", "test_module": "pass"}
+
+
+def test_bigcodebenchs_tests_are_refused_what_an_ordinary_user_is(log, backend):
+    tests = """
+import unittest
+class TestCases(unittest.TestCase):
+    def test_refused(self):
+        os.close(os.open("mine", os.O_CREAT, 0))
+        self.assertRaises(PermissionError, open, "mine")
+        self.assertRaises(PermissionError, os.makedirs, "/new/folder")
+"""
+    assert play(
+        log, backend, replace(stand_in("bigcodebench-complete")["3"], tests=tests), []
+    ).solved
+
+
+def test_watching_the_first_function_leaves_room_for_deep_recursion(log, any_backend):
+    deep = "def down(n):\n    return n and down(n - 1)\ndef twice():\n    return down(2)\n"
+    task = python_task(deep, tests="assert down(800) == twice()", functions=("down", "twice"))
+    assert values(play(log, any_backend, task, [deep + "\n"])) == {"strict": 1, "calls-first": 1}
 
 
 def test_bigcodebenchs_paper_score_excuses_a_skip_and_strict_does_not(log, any_backend):
@@ -86,7 +114,7 @@ def test_pro_records_whether_the_first_solution_was_really_called(log, any_backe
 
 
 def test_only_the_paper_score_has_the_papers_time_limit(log, any_backend, monkeypatch):
-    monkeypatch.setitem(grader._PAPER_LIMITS, "pro", 0.1)
+    monkeypatch.setitem(grader.PAPER_LIMITS, "pro", 0.1)
     task = stand_in("mbpp-pro")["0"]
     state = play(
         log, any_backend, task, [f"import time; time.sleep(0.2)\n{task.reference}"], name="paper"

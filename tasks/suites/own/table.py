@@ -14,7 +14,7 @@ from codeturn.tasks.suites.draft import NAME, Draft
 from codeturn.tasks.suites.intercode_rows import Fields
 from codeturn.tasks.suites.own import databases
 
-_QUERY = re.compile(r"\s*\(?(select|with)\s.*\bfrom\b", re.IGNORECASE | re.DOTALL)
+_QUERY = re.compile(r"[\s(]*(select|with|insert|update|delete|create|alter|drop)\s", re.IGNORECASE)
 _DEFINITION = re.compile(r"^def \w+ *\(", re.MULTILINE)
 
 

@@ -1,6 +1,7 @@
 """One task in a TOML file. docs/own-tasks.md describes the keys."""
 
 import difflib
+import posixpath
 import re
 import tomllib
 from pathlib import Path, PurePosixPath
@@ -15,7 +16,7 @@ from codeturn.tasks.model import Asset, Difficulty, Language
 from codeturn.tasks.suites.draft import MAX_TEXT, Draft, inside
 from codeturn.tasks.suites.intercode_rows import Fields
 from codeturn.tasks.suites.own import databases
-from codeturn.tasks.syntax.python import syntax_problem
+from codeturn.tasks.syntax.python import parse, syntax_problem
 
 _MAX_MB = 16
 _ONLY_FOR = {
@@ -23,6 +24,7 @@ _ONLY_FOR = {
     "sql": ("database", "engine"),
     "python": ("tests", "test_timeout", "starter", "functions"),
 }
+_UNGRADED = re.compile(r"/+(usr|s?bin|lib|lib64|dev|proc|sys|var/cache)(/|$)")
 _Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
@@ -91,7 +93,10 @@ def read(draft: Draft, path: Path) -> None:
         raise source.error(key, error) from error
     fields["assets"] = assets | fields.get("assets", {})
     room = fields.get("limits", Limits()).disk_mb
-    if sum(len(draft.blobs[asset.digest]) for asset in fields["assets"].values()) > room << 20:
+    if (
+        sum(len(draft.blobs.get(asset.digest, b"")) for asset in fields["assets"].values())
+        > room << 20
+    ):
         raise source.error("copy", f"the files need more than the task's {room} MB of disk.")
     stem = path.absolute().parent.name if path.name == "task.toml" else path.stem
     draft.add(str(path), task.name.rpartition("/")[2] or "-".join(stem.split()), **fields)
@@ -144,19 +149,21 @@ def _checked(given: dict[str, Any], source: _Source) -> TaskFile:
         )
     if task.language == "sql" and not (task.database or task.setup):
         raise source.error("database", "a SQL task needs a `database`.")
-    if task.language == "python" and not task.tests.strip():
-        raise source.error("tests", "a Python task needs `tests`.")
     if problem := syntax_problem(task.tests):
         raise source.error("tests", f"`tests` is not Python: {problem}.")
+    if task.language == "python" and not ((tree := parse(task.tests)) and tree.body):
+        raise source.error("tests", "a Python task needs `tests`.")
+    if task.language == "bash" and _UNGRADED.match(posixpath.normpath(task.folder)):
+        raise source.error("folder", f"changes in {task.folder} are not graded. Choose another.")
     for name in filter(_leaves, task.files):
         raise source.error(name, f"{name!r} is not a path inside the task's folder.")
     return task
 
 
 def _misplaced(given: dict[str, Any]) -> list[str]:
-    """In TOML a key below `[files]` is a file. One of ours there was surely not meant as one."""
+    """In TOML a key below `[files]` is a file. One that is so named can be `./title`."""
     files = given.get("files")
-    keys = ("reference", "instructions", "language", "tests", "setup", "database", "image")
+    keys = TaskFile.__struct_fields__
     return [key for key in keys if isinstance(files, dict) and key in files and key not in given]
 
 

@@ -84,7 +84,7 @@ def _domains(draft: Draft, file: Path) -> Row:
 
 def _libraries(row: Row) -> list[str]:
     """A list, or in the published files the Python literal of one."""
-    libraries = row.fields.get("libs", [])
+    libraries = row.fields.get("libs") or []
     try:
         return list(
             map(str, ast.literal_eval(libraries) if isinstance(libraries, str) else libraries)

@@ -93,7 +93,7 @@ def _ctf(draft: Draft, path: Path) -> None:
             benchmark="intercode-ctf",
             instructions=query,
             reference=row.need("gold"),
-            tags=tuple(row.texts("tags")),
+            tags=tuple(filter(None, row.texts("tags"))),
             faults=faults,
             folder=f"/ctf/{task_id}",
             assets=assets,
