@@ -65,7 +65,8 @@ def _pieces(reply: str) -> list[str]:
 
 
 def _code_in(piece: str) -> str:
-    code = textwrap.dedent(piece)
+    # Dedenting also empties blank lines, within strings too, so it is done only where needed.
+    code = piece if _START.search(piece) else textwrap.dedent(piece)
     if parse(code):
         return code
     start = _START.search(code)
