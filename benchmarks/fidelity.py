@@ -140,13 +140,12 @@ class Fidelity:
             player = ScriptPlayer([step.action for step in episode.steps], Actor("script", "log"))
             rules = PAPER.for_task(task)
             state, _ = play_once(self._log, backend, task, player, rules, shared, again=True)
-            tick(task.name)
             ours = state.scores["paper"].value if state.scores else state.end and state.end.reason
             same = state.solved == episode.solved
             return "" if same else f"{_id(task)} (ours {ours}, logged {episode.reward:.2f})"
 
         with counter(len(playable), f"Playing the log again on {backend.name}") as tick:
-            differing = list(filter(None, in_parallel(differs, playable, self._workers)))
+            differing = list(filter(None, in_parallel(differs, playable, self._workers, tick)))
         print(f"Same verdict on {len(playable) - len(differing)} of {len(playable)}")
         _list("differing", differing)
         return len(playable) - len(differing)
@@ -155,15 +154,14 @@ class Fidelity:
         backend = backend_for(self._sandbox, (sample.task for sample in found))
         with counter(len(found), f"Grading on {backend.name}") as tick:
             given = self._log, backend, found, "samples", PAPER, self._workers
-            return list(grade_samples(*given, on_done=lambda done: tick(done.state.task.name)))
+            return list(grade_samples(*given, on_done=tick))
 
     def _audit(self, tasks: list[Task]) -> dict[str, dict[str, str]]:
         backend = backend_for(self._sandbox, tasks)
         found = {}
         with counter(len(tasks), f"Auditing on {backend.name}") as tick:
-            for task, flags in audit_tasks(self._log, backend, tasks, self._workers):
+            for task, flags in audit_tasks(self._log, backend, tasks, self._workers, tick):
                 found[_id(task)] = flags
-                tick(task.name)
                 for flag, cause in flags.items():
                     print(f"  {_id(task)} {flag}: {cause}")
         totals = Counter(flag for flags in found.values() for flag in flags)

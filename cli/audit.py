@@ -34,12 +34,9 @@ def audit(
     flagged = 0
     with Log(db) as log:
         backend = backend_for(sandbox, tasks)
-        with counter(
-            len(tasks), f"Auditing {counted(len(tasks), 'task')} on {backend.name}"
-        ) as tick:
-            for task, flags in audit_tasks(
-                log, backend, tasks, workers or default_workers(), lambda done: tick(done.task.name)
-            ):
+        doing = f"Auditing {counted(len(tasks), 'task')} on {backend.name}"
+        with counter(len(tasks), doing) as tick:
+            for task, flags in audit_tasks(log, backend, tasks, workers or default_workers(), tick):
                 totals.update(flags.keys())
                 flagged += bool(flags)
                 if as_json:

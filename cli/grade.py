@@ -82,19 +82,10 @@ def grade(suite: str, path: Path, results: Path | None, as_json: bool, **given: 
     with Log(given["db"]) as log:
         backend = backend_for(given["sandbox"], (sample.task for sample in samples))
         flags = log.flags.of(tasks, backend.name)
-        with counter(
-            len(samples), f"Grading {counted(len(samples), 'sample')} on {backend.name}"
-        ) as tick:
-            for graded in grade_samples(
-                log,
-                backend,
-                samples,
-                name,
-                choice,
-                workers,
-                given["again"],
-                lambda done: tick(done.state.task.name),
-            ):
+        doing = f"Grading {counted(len(samples), 'sample')} on {backend.name}"
+        with counter(len(samples), doing) as tick:
+            again = given["again"]
+            for graded in grade_samples(log, backend, samples, name, choice, workers, again, tick):
                 all_graded.append(graded)
                 if as_json:
                     print_json(_sample_json(graded, list(flags.get(graded.state.task.name, ()))))

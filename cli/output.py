@@ -74,12 +74,12 @@ def progress_bar() -> Iterator["Progress"]:
 
 
 @contextlib.contextmanager
-def counter(total: int, doing: str) -> Iterator[Callable[[str], None]]:
-    """A bar over `total` pieces of work. Any thread may tell it the name of one that is done."""
+def counter(total: int, doing: str) -> Iterator[Callable[[], None]]:
+    """A bar over `total` pieces of work. Any thread may tell it that one more is done."""
     done = itertools.count(1)
     with progress_bar() as progress:
         progress(0, total, doing)
-        yield lambda name: progress(next(done), total, name)
+        yield lambda: progress(next(done), total, doing)
 
 
 @contextlib.contextmanager

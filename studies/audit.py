@@ -31,7 +31,7 @@ def audit_tasks(
     backend: Backend,
     tasks: Sequence[Task],
     workers: int,
-    on_done: Callable[[Audited], None] = lambda _: None,
+    on_done: Callable[[], None] = lambda: None,
 ) -> Iterator[Audited]:
     """In the order given. Each task's flags replace those of its last audit on this back end."""
 

@@ -67,7 +67,7 @@ def grade_samples(
     choice: RuleChoice,
     workers: int,
     again: bool = False,
-    on_done: Callable[[Graded], None] = lambda _: None,
+    on_done: Callable[[], None] = lambda: None,
 ) -> Iterator[Graded]:
     """In the order given. What the log already holds is not graded again, unless `again`."""
 

@@ -21,7 +21,7 @@ def in_parallel(
     work: Callable[[Item, Shared], Result],
     items: Iterable[Item],
     workers: int,
-    on_done: Callable[[Result], None] = lambda _: None,
+    on_done: Callable[[], None] = lambda: None,
 ) -> Iterator[Result]:
     """Results in the order of `items`. `on_done` hears of each at once, on its worker's thread.
 
@@ -29,7 +29,8 @@ def in_parallel(
     """
 
     def one(item: Item) -> Result:
-        on_done(result := work(item, shared))
+        result = work(item, shared)
+        on_done()
         return result
 
     shared, threads = Shared(), ThreadPoolExecutor(workers)

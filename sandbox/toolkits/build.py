@@ -7,7 +7,8 @@ import os
 import platform
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -38,16 +39,27 @@ def ensure_built(toolkit: Toolkit, progress: Progress) -> None:
             if is_built(toolkit):
                 return
             shutil.rmtree(folder, ignore_errors=True)
-            asyncio.run(_install_conda(toolkit, progress))
+            _run(_install_conda(toolkit, progress))
             if toolkit.pinned:
                 _install_pins(toolkit, progress)
             if toolkit.nltk_data:
-                asyncio.run(_install_nltk_data(toolkit, progress))
+                _run(_install_nltk_data(toolkit, progress))
             _open_to_all(folder)
             (folder / _READY).touch()
     except Exception as error:  # rattler's errors have no common class.
         raise SandboxError(f"Could not build {toolkit.title}: {error}") from error
     progress(1, 1, f"Built {toolkit.title}")
+
+
+def _run(work: Coroutine[None, None, None]) -> None:
+    """A notebook's own event loop leaves no room for another on its thread."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        asyncio.run(work)
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, work).result()
 
 
 def _require_compiler() -> None:

@@ -59,8 +59,9 @@ def _pieces(reply: str) -> list[str]:
     """A reply may begin inside a fence that its prompt opened, so prose is kept too."""
     fences = list(_FENCE.finditer(reply))
     # A fence can also stand inside a string, where it must not split the code.
-    if len(fences) > 2 and parse(outermost := reply[fences[0].end() : fences[-1].start()]):
-        return [outermost]
+    for start in (0, fences[0].end()) if len(fences) > 2 else ():
+        if headings(outermost := reply[start : fences[-1].start()]) and parse(outermost):
+            return [outermost]
     return _FENCE.split(reply)
 
 

@@ -34,7 +34,10 @@ class Connection:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 connection = _connect(_uri(path, "mode=rwc"))
             else:
-                connection = _connect(_uri(path, _reading_mode(path)))
+                mode = _reading_mode(path)
+                connection = _connect(_uri(path, mode))
+                if version < len(MIGRATIONS) and mode != "mode=rw":
+                    connection = _copy_in_memory(connection)  # It cannot be migrated where it is.
             self._db = Database(connection, execute_plugins=False)
             try:
                 self._db.execute("PRAGMA foreign_keys = ON")
@@ -114,6 +117,12 @@ def _connect(uri: str) -> sqlite3.Connection:
     return sqlite3.connect(
         uri, timeout=_PATIENCE, isolation_level=None, check_same_thread=False, uri=True
     )
+
+
+def _copy_in_memory(source: sqlite3.Connection) -> sqlite3.Connection:
+    with contextlib.closing(source):
+        source.backup(copy := _connect(":memory:"))
+    return copy
 
 
 def _has_pending_pages(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sqlite3
 from pathlib import Path
 
@@ -36,6 +37,15 @@ def test_every_session_is_shown_as_it_was(printed):
     assert [summary["id"] for summary in json_lines("sessions")] == [s["id"] for s in printed]
     for then in printed:
         assert as_then(*json_lines("show", then["id"]), then) == then
+
+
+def test_a_log_that_cannot_be_written_still_opens(printed, home, monkeypatch):
+    before = (home / "codeturn.db").read_bytes()
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Root can write to anything.
+    with Log(writable=False) as log:
+        assert [log.load(then["id"]).status for then in printed] == [s["status"] for s in printed]
+        assert log.flags.of([]) == {}
+    assert (home / "codeturn.db").read_bytes() == before
 
 
 def test_tasks_keep_their_hashes_and_an_open_session_goes_on(printed, any_backend):

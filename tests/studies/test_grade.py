@@ -1,6 +1,8 @@
 """Grading files of ready solutions."""
 
 import json
+import signal
+import subprocess
 
 import pytest
 from msgspec.structs import replace
@@ -12,8 +14,15 @@ from codeturn.sessions.formats.samples import Sample
 from codeturn.sessions.rules import choose_rules
 from codeturn.studies.grading import grade_samples
 from codeturn.studies.pass_rates import pass_at_k
-from support.host import codeturn, is_running, json_lines, sees_sandbox_processes, unique_sleep
-from support.playing import python_task
+from support.host import (
+    CODETURN,
+    codeturn,
+    is_running,
+    json_lines,
+    sees_sandbox_processes,
+    unique_sleep,
+)
+from support.playing import eventually, python_task
 from support.suites import stand_in, write_lines
 
 RIGHT = "def double(x):\n    return 2 * x\n"
@@ -147,6 +156,24 @@ def test_a_runaway_is_stopped_with_its_processes_and_the_batch_goes_on(log, back
     assert not is_running(sleep)
 
 
+@sees_sandbox_processes
+def test_ctrl_c_ends_every_sandbox_and_gives_no_verdict(tmp_path, quickest_sandbox):
+    stand_in("humaneval")
+    sleep = unique_sleep()
+    row = {"task_id": "HumanEval/0", "solution": f"import os; os.system('{sleep}')"}
+    command = [*CODETURN, "grade", "humaneval", write_lines(tmp_path / "s.jsonl", [row] * 6)]
+    with subprocess.Popen(
+        [*command, "--workers", "2"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        eventually(lambda: is_running(sleep))
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.communicate(timeout=60)[1]
+    assert not is_running(sleep)
+    assert {session["solved"] for session in json_lines("sessions")} == {None}
+
+
 def test_pro_samples_match_by_position_and_may_be_lists(tmp_path):
     tasks = list(stand_in("mbpp-pro").values())
     rows = [
@@ -196,6 +223,7 @@ def test_a_bad_sample_is_named_with_its_line(tmp_path, row, problem):
         '```python\ndef double(x):\n    """Use:\n```\ndouble(2)\n```\n    """\n'
         "    return 2 * x\n```",
         "```python\n    return 2 * x\n```",
+        'def double(x):\n    """\n    ```\n    double(2)\n    ```\n    """\n    return 2 * x\n```',
         "```python\nreturn 2 * x\n```",
         f"```python\n{RIGHT.rstrip()}```",
         f"```python\n{RIGHT}```\nOutput:\n```\n    4\n```",
