@@ -56,9 +56,9 @@ def _examine(task: Task, conditions: Conditions) -> dict[str, str]:
     for _ in range(2):
         try:
             with _playing(task, conditions) as environment:
-                passes += environment.strict(_reference_answer(environment)).value == 1
                 if environment.reference_is_empty():
                     flags["empty-reference"] = "Its reference gives nothing to compare with."
+                passes += environment.strict(_reference_answer(environment)).value == 1
         except CannotGrade as error:
             faults.append(error)
     if len(faults) == 2:

@@ -12,10 +12,10 @@ from codeturn.sandbox.sandbox import Sandbox
 from codeturn.tasks.environments.base import Allowance
 from codeturn.tasks.environments.bash import BashEnvironment
 from codeturn.tasks.graders import bash_paper
-from codeturn.tasks.graders.bash_reference import WHOLE_OUTPUT, Reference
+from codeturn.tasks.graders.bash_reference import TIMEOUT, WHOLE_OUTPUT, Reference
 from codeturn.tasks.model import Task
 from codeturn.tasks.outcome import Answer, Outcome, Score
-from codeturn.tasks.worlds.base import SETUP_TIMEOUT, Conditions
+from codeturn.tasks.worlds.base import Conditions
 from codeturn.tasks.worlds.intercode import InterCodeWorlds
 
 _MALFORMED = "Malformed command"
@@ -53,7 +53,7 @@ class InterCodeBashEnvironment(BashEnvironment):
         if not self.conditions.intercode_shell:
             return self.reference
         with self.worlds.borrowed("reference") as sandbox:
-            execution = _quoted(sandbox, self.task.reference, self.task.folder, SETUP_TIMEOUT)
+            execution = _quoted(sandbox, self.task.reference, self.task.folder, TIMEOUT)
             return Reference(execution, sandbox.changes())
 
     def _as_intercode_would(self, code: str, timeout: float) -> Execution:

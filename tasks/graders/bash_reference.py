@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from codeturn.errors import CannotGrade
 from codeturn.sandbox.records import Execution, FileChange
-from codeturn.tasks.worlds.base import SETUP_TIMEOUT, Worlds
+from codeturn.tasks.worlds.base import Worlds
 
+TIMEOUT = 60.0
 WHOLE_OUTPUT = 4 << 20
 
 _COMPLAINT = re.compile(r"^[\w./\[-]+: ", re.MULTILINE)
@@ -32,7 +33,7 @@ def run(worlds: Worlds) -> Reference:
     if cause := task.faults.get("needs-network"):
         raise CannotGrade(f"{task.name} cannot be graded here. {cause}", "needs-network")
     with worlds.borrowed("reference") as sandbox:
-        execution = sandbox.shell(task.reference, SETUP_TIMEOUT, WHOLE_OUTPUT)
+        execution = sandbox.shell(task.reference, TIMEOUT, WHOLE_OUTPUT)
         reference = Reference(execution, sandbox.changes())
     if execution.stopped:
         worlds.require("reference", execution)
@@ -45,7 +46,7 @@ def _require_no_error(worlds: Worlds, first: Execution) -> None:
     """Both streams are one in a turn, so the reference runs again with only its errors kept."""
     with worlds.borrowed("reference") as sandbox:
         quiet = f"set -o pipefail; eval {shlex.quote(worlds.task.reference)} >/dev/null"
-        errors = sandbox.shell(quiet, SETUP_TIMEOUT)
+        errors = sandbox.shell(quiet, TIMEOUT)
     if missing := _NOT_FOUND.search(errors.output):
         raise CannotGrade(
             f"{worlds.task.name} cannot be graded here. Its reference needs"

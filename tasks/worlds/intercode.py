@@ -20,6 +20,8 @@ find "$@" -type f -perm -u+x -exec chmod 755 {} + -o -type f -exec chmod 644 {} 
 find "$@" -exec touch -h -d '10 minutes ago' {} +
 find "$@" -type d -empty -delete
 """
+# Its image lacks these, though three references need them. On `local` they are read-only, and stay.
+_AS_INTERCODES_IMAGE = "rm -f /usr/bin/{bc,compress,rename} /usr/local/bin/python"
 
 
 class Frozen(NamedTuple):
@@ -39,6 +41,8 @@ class InterCodeWorlds(Worlds):
         self._require_tools(sandbox)
         sandbox.populate(self.task.folder, {})
         sandbox.unpack(self.frozen.archive)
+        if self.conditions.intercode_shell and self.task.toolkit == "intercode-bash":
+            sandbox.shell(_AS_INTERCODES_IMAGE, SETUP_TIMEOUT)
 
     def _freeze(self) -> Frozen:
         sandbox = self.bare("reference")
