@@ -2,6 +2,7 @@
 
 import functools
 
+from codeturn.sandbox.records import FileChange
 from codeturn.tasks.environments.base import Allowance, Environment
 from codeturn.tasks.graders import bash as grader
 from codeturn.tasks.graders import bash_reference
@@ -22,10 +23,14 @@ class BashEnvironment(Environment):
         return self._explained(execution, allowance)
 
     def strict(self, answer: Answer) -> Score:
-        return grader.grade(self.reference, self.sandbox.changes(), answer, self.task.scratch)
+        return grader.grade(self.reference, self._changes(), answer, self.task.scratch)
 
     def reference_is_empty(self) -> bool:
         return not (self.reference.changes or self.reference.execution.digest)
+
+    def _changes(self) -> list[FileChange]:
+        """A player who has done nothing needs no sandbox to show it."""
+        return self._sandbox.changes() if self._sandbox else []
 
     @functools.cached_property
     def reference(self) -> bash_reference.Reference:

@@ -44,7 +44,7 @@ class InterCodeBashEnvironment(BashEnvironment):
 
     def paper(self, answer: Answer) -> tuple[Score, ...]:
         reference = self._paper_reference
-        played = bash_paper.Side(self.sandbox.changes(), self._outputs.get(answer.turn, ""))
+        played = bash_paper.Side(self._changes(), self._outputs.get(answer.turn, ""))
         expected = bash_paper.Side(reference.changes, reference.execution.output)
         return (bash_paper.grade(self.worlds.frozen.entries, played, expected),)
 
