@@ -56,7 +56,7 @@ _ALL = (
     Toolkit(
         "mysql",
         "MySQL 8.0",
-        "85 MB to download and 350 MB on disk",
+        "85 MB to download and 300 MB on disk",
         conda=("mysql-server=8.0.33", "pymysql>=1.1,<2", "python=3.11"),
     ),
     Toolkit(
