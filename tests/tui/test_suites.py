@@ -39,7 +39,7 @@ async def test_a_person_names_the_function_to_hand_in(open_app):
     async with open_app(stand_in("intercode-python")["7"]) as user:
         await user.sees("submits nothing yet")
         await user.run("def squares(ns): return sum(n * n for n in ns)\n\n")
-        await user.run("def other(): pass\n\n")
+        await user.run("def other(n): pass\n\n")
         await user.sees("submits the function other")
         await user.press("ctrl+s")
         await user.sees("The function that the tests will call")
