@@ -15,3 +15,7 @@ class FlagEnvironment(BashEnvironment):
 
     def paper(self, answer: Answer) -> tuple[Score, ...]:
         return (Score("paper", 1, self.strict(answer).value),) if self.task.benchmark else ()
+
+    def reference_is_empty(self) -> bool:
+        """The reference is the flag, and no command to run."""
+        return False

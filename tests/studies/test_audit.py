@@ -33,6 +33,11 @@ def test_each_fault_of_a_bash_task_is_flagged_and_shown(quickest_sandbox):
     assert "Without flagged tasks: 1 of 1" in run.stderr
 
 
+def test_a_flag_task_is_sound_unless_it_needs_a_network_or_lacks_its_files(log, any_backend):
+    tasks = stand_in("intercode-ctf").values()
+    assert flags(log, any_backend, tasks) == [[], ["needs-network"], ["cannot-grade"]]
+
+
 def test_each_fault_of_a_sql_task_is_flagged(log, any_backend):
     references = [
         "SELECT name FROM fruit",
