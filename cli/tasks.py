@@ -1,9 +1,13 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from codeturn.cli import options
 from codeturn.cli.output import print_json, print_table, print_text
+
+if TYPE_CHECKING:
+    from codeturn.tasks.model import Task
 
 
 @click.command(epilog=options.examples("codeturn tasks", "codeturn tasks starter --json"))
@@ -12,17 +16,10 @@ from codeturn.cli.output import print_json, print_table, print_text
 @options.as_json
 def tasks(suite: str | None, db: Path | None, as_json: bool) -> None:
     """List the tasks of one suite, or of all, with the flags that the log has for them."""
-    from codeturn.sessions.store.connection import LogError
-    from codeturn.sessions.store.log import Log
     from codeturn.tasks import suites
 
     found = suites.select([suite]) if suite else suites.all_tasks()
-    try:
-        with Log(db, writable=False) as log:
-            flags = log.flags.of(found)
-    except LogError as error:  # The tasks can be listed without it.
-        print_text(f"Stored flags are not shown. {error}", err=True)
-        flags = {task.name: task.faults for task in found if task.faults}
+    flags = _flags(found, db)
     if not as_json:
         rows = (
             [t.name, t.language, t.difficulty or "", t.title, " ".join(flags.get(t.name, ()))]
@@ -36,3 +33,19 @@ def tasks(suite: str | None, db: Path | None, as_json: bool) -> None:
         causes = flags.get(task.name, {})
         about = {field: getattr(task, field) for field in fields}
         print_json({"task": task.name} | about | {"flags": list(causes), "causes": causes})
+
+
+def _flags(found: "list[Task]", db: Path | None) -> dict[str, dict[str, str]]:
+    """Tasks can be listed without a log, and more quickly."""
+    from codeturn.settings import log_path
+
+    if log_path(db).exists():
+        from codeturn.sessions.store.connection import LogError
+        from codeturn.sessions.store.log import Log
+
+        try:
+            with Log(db, writable=False) as log:
+                return log.flags.of(found)
+        except LogError as error:
+            print_text(f"Stored flags are not shown. {error}", err=True)
+    return {task.name: task.faults for task in found if task.faults}

@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -19,7 +18,7 @@ from codeturn.sessions.store.claims import Claim, is_claimed
 from codeturn.sessions.store.connection import Connection, LogError
 from codeturn.sessions.store.flags import Flags
 from codeturn.sessions.store.summary import Summary, changing_columns, fixed_columns
-from codeturn.settings import home
+from codeturn.settings import log_path
 from codeturn.tasks import blobs
 from codeturn.tasks.model import Task
 
@@ -46,7 +45,7 @@ class Log:
     def __init__(
         self, path: str | os.PathLike[str] | None = None, *, writable: bool = True
     ) -> None:
-        self.path = Path(path).expanduser() if path else home() / "codeturn.db"
+        self.path = log_path(path)
         self._connection = Connection(self.path, writable)
         self.flags = Flags(self._connection)
 

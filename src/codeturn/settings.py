@@ -41,6 +41,10 @@ def cache() -> Path:
     return path.absolute()
 
 
+def log_path(chosen: str | os.PathLike[str] | None) -> Path:
+    return Path(chosen).expanduser() if chosen else home() / "codeturn.db"
+
+
 def config_path() -> Path:
     return home() / "config.toml"
 

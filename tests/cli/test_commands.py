@@ -2,13 +2,12 @@
 
 import re
 import signal
-import subprocess
 
 import pytest
 
 from support.host import (
-    CODETURN,
     codeturn,
+    interruptible,
     is_running,
     json_lines,
     sees_sandbox_processes,
@@ -75,7 +74,7 @@ def test_a_repeat_prints_the_logged_session_unless_asked_again(tmp_path, home):
 def test_ctrl_c_leaves_nothing_running_and_a_repeat_goes_on(actions, log):
     sleep = unique_sleep()
     command = ("run", TASK, "--actions", actions(sleep, SOLUTION), "--timeout", "3")
-    with subprocess.Popen([*CODETURN, *command], stderr=subprocess.PIPE, text=True) as process:
+    with interruptible(*command) as process:
         eventually(lambda: is_running(sleep))
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()

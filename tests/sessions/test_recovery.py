@@ -121,7 +121,8 @@ def test_a_session_keeps_its_own_version_of_a_task(log, any_backend, monkeypatch
     with begin(log, any_backend, bash_task()) as session:
         session.step("cat a.txt")
     start = session.state.start
-    monkeypatch.setattr(suites, "_SUITES", {"test": lambda: (bash_task("echo other"),)})
+    monkeypatch.setattr(suites, "BUILT_IN", "test")
+    monkeypatch.setattr(suites.starter, "load", lambda: (bash_task("echo other"),))
     assert suites.has_changed(start.task.name, start.task_hash)
     with opening.resume(log, any_backend, start.id) as session:
         assert session.step(":submit").score == 1

@@ -2,7 +2,6 @@
 
 import json
 import signal
-import subprocess
 
 import pytest
 from msgspec.structs import replace
@@ -15,8 +14,8 @@ from codeturn.sessions.rules import choose_rules
 from codeturn.studies.grading import grade_samples
 from codeturn.studies.pass_rates import pass_at_k
 from support.host import (
-    CODETURN,
     codeturn,
+    interruptible,
     is_running,
     json_lines,
     sees_sandbox_processes,
@@ -161,15 +160,11 @@ def test_ctrl_c_ends_every_sandbox_and_gives_no_verdict(tmp_path, quickest_sandb
     stand_in("humaneval")
     sleep = unique_sleep()
     row = {"task_id": "HumanEval/0", "solution": f"import os; os.system('{sleep}')"}
-    command = [*CODETURN, "grade", "humaneval", write_lines(tmp_path / "s.jsonl", [row] * 6)]
-    with subprocess.Popen(
-        [*command, "--workers", "2"],
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    path = write_lines(tmp_path / "s.jsonl", [row] * 6)
+    with interruptible("grade", "humaneval", path, "--workers", "2") as process:
         eventually(lambda: is_running(sleep))
         process.send_signal(signal.SIGINT)
-        assert b"Traceback" not in process.communicate(timeout=60)[1]
+        assert "Traceback" not in process.communicate(timeout=60)[1]
     assert not is_running(sleep)
     assert {session["solved"] for session in json_lines("sessions")} == {None}
 

@@ -83,7 +83,9 @@ def test_any_order_that_the_sort_key_allows_is_accepted(rows, data):
     db = sqlite3.connect(":memory:")
     db.execute("CREATE TABLE t (k, v)")
     db.executemany("INSERT INTO t VALUES (?, ?)", rows)
-    ordering = sql_order.ordering(f"SELECT v FROM t ORDER BY k LIMIT {count} OFFSET {offset}")
+    ordering = sql_order.ordering(
+        f"SELECT v FROM t ORDER BY k LIMIT {count} OFFSET {offset}", "sqlite"
+    )
     up, down = (db.execute(ordering.breaking_ties(1, way)).fetchall() for way in ("ASC", "DESC"))
     db.close()
     allowed = sorted(data.draw(st.permutations(rows)), key=lambda row: row[0])

@@ -4,6 +4,7 @@ import itertools
 import time
 
 import pytest
+from textual._context import visible_screen_stack
 from textual._xterm_parser import XTermParser
 
 from codeturn.sessions import display, opening
@@ -29,6 +30,8 @@ class User:
 
     @property
     def screen(self):
+        # Drawn without the screens beneath it, a dialog would keep a blank background.
+        visible_screen_stack.set(self.app._background_screens)
         strips = self.app.screen._compositor.render_strips()
         return "\n".join(strip.text.rstrip() for strip in strips)
 

@@ -33,7 +33,7 @@ async def test_a_solution_that_never_loads_can_be_interrupted_and_a_refused_one_
 async def test_leaving_keeps_waiting_actions_the_prompt_and_an_open_file(open_app):
     async with open_app("bash") as user:
         await user.sees("turn 0/30")
-        await user.type("sleep 3\necho queued\nhalf")
+        await user.type("sleep 8\necho queued\nhalf")
         await user.sees("Waiting: echo queued")
         await user.press("ctrl+q")
     async with open_app("bash") as user:
