@@ -62,7 +62,7 @@ _ALL = (
     Toolkit(
         "bigcodebench",
         "BigCodeBench's Python 3.10 libraries",
-        "1.5 GB to download, 3 GB on disk (7 GB meanwhile) and up to 20 minutes",
+        "1.5 GB to download, 3 GB on disk, 4 GB more meanwhile, and up to 20 minutes",
         conda=("python=3.10", "pip", "tk"),
         pinned=True,
         nltk_data=(
