@@ -1,16 +1,27 @@
 """Reads Python without running it."""
 
 import ast
+import contextlib
 import re
+import threading
 import warnings
+from collections.abc import Iterator
 
+_COMPILER = threading.RLock()
 _GOES_ON = re.compile(
     r"never closed|unterminated triple-quoted|unexpected EOF|expected an indented|expected 'except'"
 )
 
 
+@contextlib.contextmanager
+def compiling() -> Iterator[None]:
+    """One thread at a time: neither Python 3.11's parser nor its warning filters allow more."""
+    with _COMPILER, warnings.catch_warnings(action="ignore"):  # It would print over the screen.
+        yield
+
+
 def _parse(code: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # A warning would be printed over the screen.
+    with compiling():
         return ast.parse(code)
 
 

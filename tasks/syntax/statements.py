@@ -5,9 +5,10 @@ import builtins
 import re
 import symtable
 import sys
-import warnings
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
+
+from codeturn.tasks.syntax.python import compiling
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
@@ -137,7 +138,7 @@ def _altered(node: ast.AST) -> str | None:
 def _scopes(source: str) -> list[symtable.SymbolTable]:
     """The module's scope, then all those within it."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with compiling():
             scopes = [symtable.symtable(source, "solution", "exec")]
     except (SyntaxError, ValueError):
         return []

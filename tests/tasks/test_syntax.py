@@ -1,6 +1,11 @@
+import gc
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from codeturn.tasks.environments import ENVIRONMENTS
+from codeturn.tasks.syntax import python
 from codeturn.tasks.syntax.definitions import Definitions
 from support.playing import play, python_task
 
@@ -81,3 +86,20 @@ def test_statements_after_an_error_are_not_kept():
     definitions = Definitions({"f"})
     definitions.add("import re\nimport absent\ndef f(): pass", lines_run=1)
     assert definitions.source == "import re\n"
+
+
+def test_threads_can_parse_at_once():
+    """Python 3.11's parser fails if a collection lets another thread parse in the middle."""
+
+    def parse_at(depth):
+        return parse_at(depth - 1) if depth else python.parse("x = [f(1), {2: 3}]\n" * 200)
+
+    def yield_to_others(*_):
+        time.sleep(0)
+
+    gc.callbacks.append(yield_to_others)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            assert all(threads.map(parse_at, range(40)))
+    finally:
+        gc.callbacks.remove(yield_to_others)
