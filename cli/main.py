@@ -1,5 +1,6 @@
 """The `codeturn` command. Modules import what they need when they run, so `--help` is quick."""
 
+import importlib.util
 import io
 import sys
 from typing import Any
@@ -7,22 +8,16 @@ from typing import Any
 import click
 
 from codeturn import __version__
-from codeturn.cli import (
-    audit,
-    doctor,
-    flag,
-    grade,
-    options,
-    play,
-    replay,
-    run,
-    sessions,
-    show,
-    suite,
-    tasks,
-)
+from codeturn.cli import options, play
 from codeturn.cli.output import complain
 from codeturn.errors import BadInput, CodeturnError
+
+# Each command is the function of its name in the module of its name.
+_COMMANDS = (
+    *("play", "tasks", "suite", "run", "grade", "audit", "flag", "doctor"),
+    *("sessions", "show", "replay", "verify", "score", "fork", "compare", "note"),
+    *("import_", "export", "report", "study", "serve"),
+)
 
 
 @click.group(
@@ -50,20 +45,9 @@ def codeturn(context: click.Context, /, **given: Any) -> None:
         raise click.UsageError(f"Options follow the command: codeturn {command} [OPTIONS] ...")
 
 
-for _command in (
-    play.play,
-    tasks.tasks,
-    suite.suite,
-    run.run,
-    grade.grade,
-    audit.audit,
-    flag.flag,
-    sessions.sessions,
-    show.show,
-    replay.replay,
-    doctor.doctor,
-):
-    codeturn.add_command(_command)
+for _name in _COMMANDS:
+    if importlib.util.find_spec(f"codeturn.cli.{_name}"):
+        codeturn.add_command(getattr(importlib.import_module(f"codeturn.cli.{_name}"), _name))
 
 
 def main() -> None:

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from codeturn.cli import options
+from codeturn.cli import modelling, options
 from codeturn.errors import BadInput
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     )
 )
 @click.argument("task")
-@options.modelling
+@modelling.model
+@modelling.tuning
 @click.option("--step", is_flag=True, help="Hold each of the model's actions until you release it.")
 @options.playing
 @options.db
@@ -40,7 +41,7 @@ def open_app(**given: Any) -> None:
 
     task = suites.find_task(given["task"]) if "task" in given else None
     rules = options.rules_from(given, [task] if task else [])
-    model = options.model_from(given)
+    model = modelling.player_from(given | {"name": None})  # --as names the person watching.
     if given.get("step") and not model:
         raise click.UsageError("--step needs --model.")
     with Log(given["db"]) as log:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from codeturn.cli import options
+from codeturn.cli import modelling, options
 from codeturn.cli.output import complain, print_json, print_text
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     )
 )
 @click.argument("names", metavar="SUITE_OR_TASK...", nargs=-1, required=True)
-@options.modelling
+@modelling.model
+@modelling.tuning
 @click.option("--player", type=click.Choice(["reference"]), help="Play each task's own answer.")
 @click.option(
     "--actions",
@@ -72,14 +73,13 @@ def run(names: tuple[str, ...], again: bool, as_json: bool, **given: Any) -> Non
 
 def _players(given: dict[str, Any]) -> "Callable[[Task], Player]":
     from codeturn.sessions.events import Actor
-    from codeturn.sessions.players.model import ModelPlayer
     from codeturn.sessions.players.script import ScriptPlayer, read_actions, reference_player
 
     if sum(given[kind] is not None for kind in ("model", "player", "actions")) != 1:
         raise click.UsageError("Name one player: --model M, --player reference or --actions FILE.")
     player: Player
-    if model := options.model_from(given):
-        player = ModelPlayer(model, given["name"])
+    if model := modelling.player_from(given):
+        player = model
     elif given["actions"]:
         actor = Actor("script", given["name"] or "script")
         player = ScriptPlayer(read_actions(given["actions"]), actor)

@@ -34,7 +34,7 @@ class Session:
         self._clock = recorder.clock
         self._stage = stage
         self._interrupter = SYSTEM
-        self.actor = recorder.state.player
+        self.actor = recorder.state.holder
         """Who acts when `step` names nobody."""
         self.cleanup = contextlib.ExitStack()
         """Closed after the session is."""
@@ -78,6 +78,13 @@ class Session:
     def note_reply(self, reply: events.Replied) -> None:
         self._recorder.record(reply, hold=True)
 
+    def hand_over(self, handed: events.Handed) -> None:
+        self._recorder.record(handed)
+        self.actor = handed.to
+
+    def notice(self, noticed: events.Noticed) -> None:
+        self._recorder.record(noticed, hold=True)
+
     def interrupt(self, actor: Actor | None = None) -> None:
         """Stop the code that is running. It still counts as a turn."""
         self._interrupter = actor or SYSTEM
@@ -98,8 +105,13 @@ class Session:
 
     def enforce_time_limit(self) -> None:
         """Work that has run out of time is kept and graded."""
-        if not self.done and self.time_left <= 0:
-            self._finish("limit", SYSTEM, reason="The time limit was reached.")
+        if self.time_left <= 0:
+            self.end_at_limit("The time limit was reached.")
+
+    def end_at_limit(self, reason: str) -> None:
+        """Grade the work as it stands, because a limit allows no more."""
+        if not self.done:
+            self._finish("limit", SYSTEM, reason=reason)
 
     def fail(self, reason: str) -> None:
         """End without a verdict, for a fault that is not the player's. This can be resumed."""

@@ -34,9 +34,28 @@ class Provenance(Record, frozen=True):
     toolkit: str | None = None
 
 
+class Source(Record, frozen=True):
+    """Where an imported session came from."""
+
+    format: str
+    file: str
+    """The file's name, without its folder."""
+    details: dict[str, Any] = {}
+    """What the source says of the run that has no field of ours."""
+
+
+class ToolCall(Record, frozen=True):
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them: JSON, if all went well."""
+
+
 class Message(Record, frozen=True):
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
 
 
 class Usage(Record, frozen=True):
@@ -68,6 +87,7 @@ class Started(_Event, frozen=True):
     work: str | None = None
     """Identifies a piece of batch work, so that it is not done twice."""
     parent: str | None = None
+    source: Source | None = None
 
 
 class Replied(_Event, frozen=True):
@@ -81,6 +101,11 @@ class Replied(_Event, frozen=True):
     finish_reason: str | None = None
     usage: Usage = Usage()
     duration: float = 0.0
+    tool_calls: tuple[ToolCall, ...] = ()
+    anew: bool = False
+    """`sent` is the whole request: what earlier ones sent is no part of it."""
+    tools: tuple[dict[str, Any], ...] = ()
+    """The tools on offer. Like `sent`, they hold for the requests that follow."""
 
 
 class Acted(_Event, frozen=True):
@@ -123,4 +148,58 @@ class Scored(_Event, frozen=True):
     score: Score
 
 
-Event = Started | Replied | Acted | Observed | Paused | Resumed | Restored | Ended | Scored
+class Forked(_Event, frozen=True):
+    """The turns before this are the parent's."""
+
+
+class Handed(_Event, frozen=True):
+    """The session was handed to `to`, who acts from here on."""
+
+    to: Actor
+    settings: dict[str, Any] = {}
+    hint: str = ""
+
+
+class Noticed(_Event, frozen=True):
+    """Something about how a person worked, which a study reports apart from their time."""
+
+    what: Literal["idle", "unfocused", "paste"]
+    seconds: float = 0.0
+    characters: int = 0
+
+
+class Noted(_Event, frozen=True):
+    """A reader's note and labels. They replace that reader's earlier ones in the same place."""
+
+    turn: int = 0
+    """0 for the session as a whole."""
+    text: str = ""
+    labels: tuple[str, ...] = ()
+
+
+class Charted(_Event, frozen=True):
+    """The state after each turn was graded afterwards, in another sandbox."""
+
+    values: dict[str, tuple[float | None, ...]]
+    """By grader. The first value is for the state before any turn."""
+    differing_turns: tuple[int, ...] = ()
+
+
+Event = (
+    Started
+    | Replied
+    | Acted
+    | Observed
+    | Paused
+    | Resumed
+    | Restored
+    | Ended
+    | Scored
+    | Forked
+    | Handed
+    | Noticed
+    | Noted
+    | Charted
+)
+Afterword = Scored | Noted | Charted
+"""What can be added to a session without playing it."""

@@ -1,6 +1,7 @@
 """Stamps a live session's events, commits them, and keeps their fold."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Callable
 
@@ -36,12 +37,8 @@ class Recorder:
             return
         if hold:
             self._held = pending
-        steps = []
-        state = self.state
-        for event in pending:
-            state = apply(state, event)
-            steps.append((event, state))
-        self._log.append(steps)
+        state = functools.reduce(apply, pending, self.state)
+        self._log.append(pending, state)
         self.state, self._held = state, []
         for listener in self.listeners:
             listener(state)

@@ -60,8 +60,13 @@ class RuleChoice(Record, frozen=True):
     name: str = "standard"
     changes: dict[str, object] = {}
 
-    def for_task(self, task: TaskView) -> Rules:
-        return self.applied_to(_paper(task) if self.name == "paper" else STANDARD)
+    def for_task(self, task: TaskView, strategy: str | None = None) -> Rules:
+        preset = _paper(task) if self.name == "paper" else STANDARD
+        if strategy == "single-turn":
+            preset = replace(preset, max_turns=1)
+        elif strategy == "react" and preset.every_turn and task.benchmark == "intercode":
+            preset = replace(preset, every_turn=False, feedback="none")
+        return self.applied_to(preset)
 
     def applied_to(self, preset: Rules) -> Rules:
         try:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -42,6 +42,14 @@ class Turn(Record, frozen=True):
             return None
 
 
+class Handover(Record, frozen=True):
+    after: int
+    """How many turns had been taken."""
+    to: Actor
+    settings: dict[str, Any]
+    hint: str
+
+
 class State(Record, frozen=True):
     start: events.Started
     turns: tuple[Turn, ...] = ()
@@ -58,6 +66,13 @@ class State(Record, frozen=True):
     """Someone other than the player acted, so this is nobody's result."""
     differing_turns: tuple[int, ...] = ()
     """Turns that came out differently when the sandbox was last restored."""
+    forked_at: int | None = None
+    """How many of the turns are the parent's."""
+    handovers: tuple[Handover, ...] = ()
+    noticed: tuple[events.Noticed, ...] = ()
+    notes: tuple[events.Noted, ...] = ()
+    """Those that stand, by turn."""
+    curve: events.Charted | None = None
 
     @property
     def id(self) -> str:
@@ -74,6 +89,16 @@ class State(Record, frozen=True):
     @property
     def rules(self) -> Rules:
         return self.start.rules
+
+    @property
+    def holder(self) -> Actor:
+        """Whose turn it is: the player's, unless the session was handed to another."""
+        return self.handovers[-1].to if self.handovers else self.player
+
+    @property
+    def strategy(self) -> str | None:
+        strategy = self.start.settings.get("strategy")
+        return strategy if isinstance(strategy, str) else None
 
     @property
     def status(self) -> Status:
@@ -141,17 +166,27 @@ def fold(log: Iterable[Event]) -> State:
     first, *rest = log
     if not isinstance(first, events.Started):
         raise ValueError("a session's first event must be its start")
-    return functools.reduce(apply, rest, State(first, active=first.active))
+    state = State(first, active=first.active)
+    # `apply` copies the turns, so it is given only the last of them.
+    earlier: list[Turn] = []
+    for event in rest:
+        state = apply(state, event, len(earlier))
+        if len(state.turns) > 1:
+            earlier.append(state.turns[0])
+            state = replace(state, turns=state.turns[1:])
+    return replace(state, turns=(*earlier, *state.turns))
 
 
-def apply(state: State, event: Event) -> State:
+def apply(state: State, event: Event, left_out: int = 0) -> State:
+    """`left_out` counts the turns that came before those in `state`."""
+    taken = left_out + len(state.turns)
     if event.active is not None:
         state = replace(state, active=event.active)
     match event:
         case events.Replied():
             return replace(state, reply=event, usage=_total(state.usage, event.usage))
         case events.Acted(action=action, actor=actor, proposed=proposed):
-            number = len(state.turns) + 1
+            number = taken + 1
             takes = environment_of(state.task).takes
             turn = Turn(
                 number, action, actor, event.at, event.active, None, state.reply, proposed, takes
@@ -173,7 +208,24 @@ def apply(state: State, event: Event) -> State:
             return replace(_heard_from(state, event.actor), end=event, paused=False)
         case events.Scored(score=score):
             return replace(state, scores=state.scores | {score.grader: score})
+        case events.Forked():  # What the parent spent is counted there.
+            return replace(state, forked_at=taken, usage=None)
+        case events.Handed(to=to, settings=settings, hint=hint):
+            handovers = (*state.handovers, Handover(taken, to, settings, hint))
+            return replace(state, handovers=handovers, reply=None, mixed=state.mixed or bool(hint))
+        case events.Noticed():
+            return replace(state, noticed=(*state.noticed, event))
+        case events.Noted():
+            return replace(state, notes=_with_note(state.notes, event))
+        case events.Charted():
+            return replace(state, curve=event)
     raise ValueError("a session starts only once")
+
+
+def _with_note(notes: Iterable[events.Noted], new: events.Noted) -> tuple[events.Noted, ...]:
+    kept = [note for note in notes if (note.turn, note.actor.name) != (new.turn, new.actor.name)]
+    kept += [new] * bool(new.text or new.labels)
+    return tuple(sorted(kept, key=lambda note: note.turn))
 
 
 def _heard_from(state: State, actor: Actor) -> State:

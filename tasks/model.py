@@ -7,7 +7,9 @@ import msgspec
 
 from codeturn.sandbox.records import Limits, Record
 
-Language = Literal["bash", "sql", "python"]
+Playable = Literal["bash", "sql", "python"]
+Language = Literal[Playable, "text"]
+"""`text` is for imported sessions whose actions are calls of another program's tools."""
 Difficulty = Literal["easy", "medium", "hard", "extra"]
 Benchmark = Literal["intercode", "intercode-ctf", "bigcodebench", "humaneval", "pro", "lite-pro"]
 

@@ -16,7 +16,6 @@ from textual.screen import ModalScreen, Screen
 from codeturn.errors import CodeturnError
 from codeturn.sessions.display import visible
 from codeturn.sessions.events import Actor
-from codeturn.sessions.players.model import ModelPlayer
 from codeturn.sessions.rules import STANDARD
 from codeturn.settings import load_settings, save_setting
 from codeturn.tasks import suites
@@ -92,8 +91,7 @@ class CodeturnApp(App[None]):
             raise self._failure
 
     def play(self, task: Task, replacing: Screen[None] | None = None) -> None:
-        model = ModelPlayer(self.launch.model) if self.launch.model else None
-        self._show(self._navigation.play(task, model), replacing)
+        self._show(self._navigation.play(task, self.launch.model), replacing)
 
     def resume(self, session_id: str) -> None:
         self._show(self._navigation.resume(session_id))

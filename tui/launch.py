@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from codeturn.sessions.players.provider import Model
+from codeturn.sessions.players.model import ModelPlayer
 from codeturn.sessions.rules import RuleChoice
 from codeturn.sessions.state import State
 from codeturn.sessions.store.log import Log
@@ -18,7 +18,7 @@ class Launch:
     rules: RuleChoice = field(default_factory=RuleChoice)
     task: Task | None = None
     """Open this at once, in place of the home screen."""
-    model: Model | None = None
+    model: ModelPlayer | None = None
     """This plays `task`, while the person watches."""
     stepping: bool = False
     replay: State | None = None

@@ -75,7 +75,7 @@ class Navigation:
     def _start(self, task: Task, model: ModelPlayer | None, progress: Progress) -> Session:
         backend = self._backend(self._launch.sandbox, progress)
         player, settings = (model.actor, model.settings) if model else (self._app.person, None)
-        rules = self._launch.rules.for_task(task)
+        rules = self._launch.rules.for_task(task, (settings or {}).get("strategy"))
         return opening.start(
             self._log, backend, task, player, rules, settings=settings, progress=progress
         )

@@ -62,6 +62,9 @@ class Connection:
     def writing(self, *, flush: bool = False) -> Iterator[Database]:
         """A commit always survives the death of this process; with `flush`, a power cut too."""
         with self._lock, self._reporting("write"):
+            if self._db.conn.in_transaction:  # This thread's own, which this becomes part of.
+                yield self._db
+                return
             if flush:
                 self._db.execute("PRAGMA synchronous = FULL")
             try:
@@ -73,6 +76,16 @@ class Connection:
                 self._db.rollback()
                 if flush:
                     self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def compact(self) -> None:
+        """Write the file anew, so that nothing deleted stays in a free page or in the WAL."""
+        with self._lock, self._reporting("write"):
+            self._db.execute("VACUUM")
+            if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise LogError(
+                    f"Another program is reading {self.path}, so deleted data is still in its"
+                    " write-ahead file. Close that program, and do this again."
+                )
 
     def _migrate(self) -> None:
         with self.writing(flush=True) as db:

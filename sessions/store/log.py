@@ -3,29 +3,30 @@
 import itertools
 import json
 import os
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import msgspec
-from sqlite_utils import Database
+from msgspec.structs import replace
 
 from codeturn.errors import BadInput
 from codeturn.sandbox.guest.wire import scrub
 from codeturn.sessions import events
-from codeturn.sessions.events import Actor, Event
+from codeturn.sessions.events import Actor, Afterword, Event
 from codeturn.sessions.state import State, fold
+from codeturn.sessions.store import writing
 from codeturn.sessions.store.claims import Claim, is_claimed
 from codeturn.sessions.store.connection import Connection, LogError
+from codeturn.sessions.store.filters import Filter
 from codeturn.sessions.store.flags import Flags
-from codeturn.sessions.store.summary import Summary, changing_columns, fixed_columns
+from codeturn.sessions.store.summary import Summary
 from codeturn.settings import log_path
 from codeturn.tasks import blobs
 from codeturn.tasks.model import Task
 
 _EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _PAGE = 1000
-_HAS_WORD = """instr(lower(printf('%s %s %s %s %s', id, task, player, replace(status, '-', ' '),
-    CASE solved WHEN 1 THEN 'solved' WHEN 0 THEN 'failed' END)), lower(?))"""
 _SUMMARIES = """
 SELECT *, (SELECT json_group_object(grader, value) FROM latest_scores WHERE session = sessions.id)
     AS scores
@@ -46,8 +47,8 @@ class Log:
         self, path: str | os.PathLike[str] | None = None, *, writable: bool = True
     ) -> None:
         self.path = log_path(path)
-        self._connection = Connection(self.path, writable)
-        self.flags = Flags(self._connection)
+        self.connection = Connection(self.path, writable)
+        self.flags = Flags(self.connection)
 
     def __enter__(self) -> Self:
         return self
@@ -56,7 +57,7 @@ class Log:
         self.close()
 
     def close(self) -> None:
-        self._connection.close()
+        self.connection.close()
 
     def claim(self, name: str) -> Claim:
         return Claim(self.path, name)
@@ -65,39 +66,35 @@ class Log:
         return is_claimed(self.path, session_id)
 
     def create(self, task: Task, started: events.Started) -> None:
-        state = fold([started])
-        with self._connection.writing() as db:
-            db.execute(
-                "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?)",
-                (started.task_hash, task.name, _json(task)),
-            )
-            for digest in filter(blobs.has, task.blobs):
-                if not db.execute("SELECT 1 FROM files WHERE digest = ?", (digest,)).fetchone():
-                    db.execute("INSERT INTO files VALUES (?, ?)", (digest, blobs.get(digest)))
-            db.table("sessions").insert(fixed_columns(state) | changing_columns(state))
-            _insert(db, started, state)
+        with self.connection.writing() as db:
+            writing.insert_session(db, task, fold([started]), {})
+            writing.insert_events(db, started.id, [started], 0)
 
-    def append(self, steps: Sequence[tuple[Event, State]]) -> None:
-        """Commit events, each given with the state that it leads to."""
-        last, state = steps[-1]
-        columns = changing_columns(state)
-        assignments = ", ".join(f"{name} = ?" for name in columns)
-        with self._connection.writing(flush=isinstance(last, events.Ended | events.Paused)) as db:
-            for step in steps:
-                _insert(db, *step)
-            db.execute(
-                f"UPDATE sessions SET {assignments} WHERE id = ?", (*columns.values(), state.id)
-            )
-            if state.status in ("submitted", "gave-up"):
-                db.execute("DELETE FROM drafts WHERE session = ?", (state.id,))
+    def append(self, happened: Sequence[Event], state: State) -> None:
+        """Commit events, all or none. `state` is the one that they lead to."""
+        taken = len(state.turns) - sum(isinstance(event, events.Acted) for event in happened)
+        flush = isinstance(happened[-1], events.Ended | events.Paused)
+        with self.connection.writing(flush=flush) as db:
+            writing.insert_events(db, state.id, happened, taken)
+            writing.update_session(db, state)
+
+    def annotate(self, session_id: str, *added: Afterword) -> None:
+        """Add notes or scores, stamped now. The session may be live in another process."""
+        now = time.time()
+        with self.connection.writing() as db:
+            [(taken,)] = self._rows("SELECT turn_count FROM sessions WHERE id = ?", session_id)
+            writing.insert_events(db, session_id, [replace(e, at=now) for e in added], taken)
 
     def save_draft(self, session_id: str, draft: Draft) -> None:
-        with self._connection.writing(flush=True) as db:
+        with self.connection.writing(flush=True) as db:
             db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?, ?)", (session_id, *draft))
 
     def draft(self, session_id: str) -> Draft:
         rows = self._rows("SELECT text, file, active FROM drafts WHERE session = ?", session_id)
         return Draft(*rows[0]) if rows else Draft()
+
+    def has(self, session_id: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM sessions WHERE id = ?", session_id))
 
     def resolve(self, prefix: str) -> str:
         """The id of the one session that begins with `prefix`."""
@@ -127,79 +124,54 @@ class Log:
         except (ValueError, IndexError) as error:
             raise LogError(f"Session {session_id} in {self.path} has events missing.") from error
 
-    def task(self, task_hash: str) -> Task:
+    def task(self, task_hash: str, *, with_files: bool = True) -> Task:
         """A task as it was when it was played, answers included. Its files are put back."""
         [(data,)] = self._rows("SELECT data FROM tasks WHERE hash = ?", task_hash)
         task = msgspec.json.decode(data, type=Task)
-        for digest in itertools.filterfalse(blobs.has, task.blobs):
-            for (content,) in self._rows("SELECT data FROM files WHERE digest = ?", digest):
+        for digest in itertools.filterfalse(blobs.has, task.blobs if with_files else ()):
+            if (content := self.file(digest)) is not None:
                 blobs.put(content)
         return task
 
-    def sessions(
-        self,
-        *,
-        task: str | None = None,
-        player: str | Actor | None = None,
-        status: str | None = None,
-        work: str | None = None,
-        words: Sequence[str] = (),
-        limit: int | None = None,
-    ) -> Iterator[Summary]:
-        """The sessions that match, newest first.
+    def file(self, digest: str) -> bytes | None:
+        rows = self._rows("SELECT data FROM files WHERE digest = ?", digest)
+        return rows[0][0] if rows else None
 
-        `task` may name a suite. Each of `words` must be in the id, task, player or result.
-        """
-        filters: dict[str, Any] = {
-            "? IN (task, substr(task, 1, instr(task, '/') - 1))": task,
-            "player = ?": player.name if isinstance(player, Actor) else player,
-            "player_kind = ?": player.kind if isinstance(player, Actor) else None,
-            "status = ?": status,
-            "work = ?": work,
-        }
-        given = [(test, value) for test, value in filters.items() if value is not None]
-        given += [(_HAS_WORD, word) for word in words]
-        query = f"SELECT id FROM sessions WHERE {' AND '.join(test for test, _ in given) or 1}"
-        query += " ORDER BY started_at DESC, rowid DESC LIMIT ?"
-        values = [scrub(value) for _, value in given]
-        ids = [row[0] for row in self._rows(query, *values, -1 if limit is None else limit)]
+    def ids(self, wanted: Filter, limit: int | None = None) -> list[str]:
+        """Newest first. Those whose time is unknown come last."""
+        condition, values = wanted.where()
+        query = f"SELECT id FROM sessions WHERE {condition} ORDER BY started_at DESC, rowid DESC"
+        return [row[0] for row in self._rows(f"{query} LIMIT ?", *values, limit or -1)]
+
+    def find(self, wanted: Filter, limit: int | None = None) -> Iterator[Summary]:
+        """The sessions that match, in the order of `ids`."""
+        ids = self.ids(wanted, limit)
         for first in range(0, len(ids), _PAGE):
-            with self._connection.reading() as db:
+            with self.connection.reading() as db:
                 page = list(db.query(_SUMMARIES, [json.dumps(ids[first : first + _PAGE])]))
             yield from (Summary.from_row(row, json.loads(row["scores"])) for row in page)
+
+    def sessions(
+        self, *, player: str | Actor | None = None, limit: int | None = None, **wanted: Any
+    ) -> Iterator[Summary]:
+        """`find`, with a Filter's fields as arguments."""
+        if isinstance(player, Actor):
+            wanted["player_kind"], player = player.kind, player.name
+        return self.find(Filter(player=player, **wanted), limit)
 
     def crashed(self, player: Actor) -> list[Summary]:
         """The player's open sessions that they did not leave, and that nobody is playing."""
         last_event = (
             "SELECT json_extract(data, '$.reason') FROM events WHERE session = ?"
-            " ORDER BY turn DESC, id DESC LIMIT 1"
+            " AND kind NOT IN ('noted', 'charted') ORDER BY turn DESC, id DESC LIMIT 1"
         )
         return [
             summary
-            for summary in self.sessions(player=player, status="open")
+            for summary in self.sessions(player=player, verdict="open")
             if self._rows(last_event, summary.id) not in ([("left",)], [("crash",)])
-            and not self.is_live(summary.id)
+            and not (summary.source or self.is_live(summary.id))
         ]
 
     def _rows(self, query: str, *parameters: object) -> list[Any]:
-        with self._connection.reading() as db:
+        with self.connection.reading() as db:
             return db.execute(query, parameters).fetchall()
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
-
-
-def _insert(db: Database, event: Event, state: State) -> None:
-    kind = type(event).__name__.lower()
-    turn = len(state.turns) + isinstance(event, events.Replied)
-    db.execute(
-        "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-        (state.id, turn, kind, event.actor.name, event.at, event.active, _json(event)),
-    )
-    if isinstance(event, events.Scored):
-        score = event.score
-        db.execute(
-            "INSERT INTO scores VALUES (NULL, ?, ?, ?, ?, ?)",
-            (state.id, score.grader, score.version, score.value, event.at),
-        )

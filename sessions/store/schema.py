@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 from sqlite_utils import Database
 
+from codeturn.sessions.store.study_schema import STUDY_TABLES
+
 APPLICATION_ID = 0x4354524E  # "CTRN"
 
 
@@ -110,4 +112,40 @@ CREATE TABLE flags (
 """)
 
 
-MIGRATIONS: list[Callable[[Database], None]] = [_first_release, _files_and_flags]
+def _search_notes_and_studies(db: Database) -> None:
+    # SQLite ends a JSON string at an escaped NUL, which would hide the text after it from search.
+    db.executescript(r"""
+ALTER TABLE sessions ADD COLUMN strategy TEXT;
+ALTER TABLE sessions ADD COLUMN source TEXT;
+ALTER TABLE sessions ADD COLUMN forked_at INTEGER;
+CREATE INDEX sessions_by_task ON sessions (task);
+CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+CREATE INDEX events_that_note ON events (session, turn, actor) WHERE kind = 'noted';
+CREATE VIEW notes AS
+SELECT session, turn, actor, at, coalesce(json_extract(data, '$.text'), '') AS text,
+       coalesce(json_extract(data, '$.labels'), '[]') AS labels
+FROM events
+WHERE id IN (SELECT max(id) FROM events WHERE kind = 'noted' GROUP BY session, turn, actor)
+    AND (text != '' OR labels != '[]');
+CREATE VIEW labels AS
+SELECT session, turn, actor, label.value AS label FROM notes, json_each(notes.labels) AS label;
+CREATE VIEW searchable AS
+SELECT id, json_extract(clean, '$.action') AS action,
+       json_extract(clean, '$.outcome.output') AS output,
+       printf('%s %s', json_extract(clean, '$.reasoning'), json_extract(clean, '$.text'))
+           AS reasoning
+FROM (SELECT id, replace(data, '\u0000', '\u0020') AS clean FROM events
+      WHERE kind IN ('acted', 'observed', 'replied'));
+CREATE VIRTUAL TABLE search USING fts5 (
+    action, output, reasoning, content = searchable, content_rowid = id, columnsize = 0
+);
+INSERT INTO search (search) VALUES ('rebuild');
+""")
+    db.executescript(STUDY_TABLES)
+
+
+MIGRATIONS: list[Callable[[Database], None]] = [
+    _first_release,
+    _files_and_flags,
+    _search_notes_and_studies,
+]

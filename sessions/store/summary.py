@@ -26,6 +26,10 @@ class Summary(Record, frozen=True):
     output_tokens: int | None
     cost: float | None
     scores: dict[str, float]
+    strategy: str | None = None
+    source: str | None = None
+    """The format that it was imported from."""
+    forked_at: int | None = None
 
     @classmethod
     def of(cls, state: State) -> "Summary":
@@ -62,10 +66,12 @@ def fixed_columns(state: State) -> dict[str, Any]:
         "player": start.player.name,
         "player_kind": start.player.kind,
         "rules": start.rules.name,
-        "backend": start.provenance.backend,
+        "backend": start.provenance.backend or None,
         "work": start.work,
         "parent": start.parent,
         "started_at": start.at,
+        "strategy": state.strategy,
+        "source": start.source.format if start.source else None,
     }
 
 
@@ -80,4 +86,5 @@ def changing_columns(state: State) -> dict[str, Any]:
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
         "cost": usage.cost,
+        "forked_at": state.forked_at,
     }

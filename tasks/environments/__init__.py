@@ -2,6 +2,7 @@
 
 from codeturn.sandbox.protocol import Backend, Progress, unobserved
 from codeturn.sandbox.toolkits import TOOLKITS
+from codeturn.tasks.environments.absent import AbsentEnvironment
 from codeturn.tasks.environments.base import Environment
 from codeturn.tasks.environments.bash import BashEnvironment
 from codeturn.tasks.environments.flag import FlagEnvironment
@@ -18,6 +19,7 @@ ENVIRONMENTS: dict[str, type[Environment]] = {
     "function": FunctionEnvironment,
     "intercode-bash": InterCodeBashEnvironment,
     "mysql": MySqlEnvironment,
+    "absent": AbsentEnvironment,
 }
 
 

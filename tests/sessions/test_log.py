@@ -63,7 +63,7 @@ def test_several_processes_make_and_write_one_log_at_once():
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda writer: writer.communicate()[1], writers)) == [b""] * 4
     with Log() as log:
-        states = [log.load(summary.id) for summary in log.sessions(status="gave-up")]
+        states = [log.load(summary.id) for summary in log.sessions(verdict="gave-up")]
     assert len(states) == 20
     for state in states:
         turns = [(turn.action, turn.outcome.output) for turn in state.turns]
@@ -131,9 +131,11 @@ def test_other_tools_can_read_the_views_and_cannot_rewrite_events(log, any_backe
 
 
 def test_the_manual_names_every_table_view_and_column(log):
-    manual = (Path(__file__).parents[2] / "docs" / "log.md").read_text("utf-8")
+    pages = (Path(__file__).parents[2] / "docs").glob("log*.md")
+    manual = "".join(page.read_text("utf-8") for page in pages)
     with contextlib.closing(Database(log.path)) as db:
-        names = {n for table in db.tables + db.views for n in (table.name, *table.columns_dict)}
+        ours = [table for table in db.tables + db.views if not table.name.startswith("search_")]
+        names = {n for table in ours for n in (table.name, *table.columns_dict)}
     assert names - set(re.findall(r"`(\w+)`", manual)) == set()
 
 

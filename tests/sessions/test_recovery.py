@@ -101,7 +101,7 @@ def test_a_sandbox_that_cannot_start_gives_no_score_and_can_be_tried_again(
 )
 def test_a_full_disk_loses_no_turn_and_runs_nothing_twice(log, any_backend, third):
     def allow(pages):
-        with log._connection.reading() as db:
+        with log.connection.reading() as db:
             db.execute(f"PRAGMA max_page_count = {pages}")
 
     with begin(log, any_backend, bash_task()) as session:

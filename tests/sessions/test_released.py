@@ -52,7 +52,7 @@ def test_tasks_keep_their_hashes_and_an_open_session_goes_on(printed, any_backen
     with Log() as log:
         for then in printed:
             assert log.task(then["task_hash"]).hash == then["task_hash"]
-        [left] = log.sessions(status="open")
+        [left] = log.sessions(verdict="open")
         with opening.resume(log, any_backend, left.id) as session:
             session.step(log.draft(left.id).text)
             assert session.step(":submit").score == 1

@@ -8,6 +8,8 @@ from textual._context import visible_screen_stack
 from textual._xterm_parser import XTermParser
 
 from codeturn.sessions import display, opening
+from codeturn.sessions.players.model import ModelPlayer
+from codeturn.sessions.players.provider import Model
 from codeturn.tasks import suites
 from codeturn.tui.app import CodeturnApp
 from codeturn.tui.launch import Launch
@@ -96,6 +98,8 @@ def open_app(log, any_backend, monkeypatch):
     @contextlib.asynccontextmanager
     async def run(task=None, size=(80, 24), **launch):
         launch.setdefault("sandbox", any_backend.name)
+        if isinstance(launch.get("model"), Model):
+            launch["model"] = ModelPlayer(launch["model"])
         task = suites.find_task(f"test/{task}") if isinstance(task, str) else task
         app = CodeturnApp(Launch(log, task=task, **launch))
         async with app.run_test(size=size, notifications=True) as pilot:

@@ -3,15 +3,14 @@
 from rich.text import Text
 
 from codeturn.sessions import display
-from codeturn.sessions.actions import InvalidAction
 from codeturn.sessions.events import Replied
-from codeturn.sessions.players.replies import extract_action
+from codeturn.sessions.players.conversation import commentary
 from codeturn.sessions.state import State, Turn
 from codeturn.sessions.store.summary import Summary
 from codeturn.tui.render import lines, outcomes
 from codeturn.tui.render.lines import BLANK, Block, Line
 
-_PROMPTS = {"bash": "$ ", "sql": "> ", "python": ">>> "}
+_PROMPTS = {"bash": "$ ", "sql": "> ", "python": ">>> ", "text": "→ "}
 _THOUGHT = Text("┃ ", "rule")
 
 
@@ -41,7 +40,7 @@ class Transcript:
         ending = Text(display.ending(outcome), outcomes.role(outcome)) if outcome else Text(waiting)
         found = [Line(lines.safe(f"Turn {turn.number}{by}", "bold"), "rule", ending)]
         if turn.reply:
-            found += lines.prose(_commentary(turn.reply, state), "muted", _THOUGHT)
+            found += lines.prose(commentary(state, turn.reply), "muted", _THOUGHT)
             if self._detailed:
                 found += lines.prose(display.spending(turn.reply.usage), "muted", _THOUGHT)
         if turn.proposed:
@@ -75,14 +74,6 @@ def verdict_role(solved: bool | None) -> str:
 
 def _whole(reply: Replied) -> str:
     return f"{reply.reasoning}\n\n{reply.text}".strip()
-
-
-def _commentary(reply: Replied, state: State) -> str:
-    try:
-        said = extract_action(reply.text, state.task.language)
-    except InvalidAction:
-        return _whole(reply)
-    return f"{reply.reasoning}\n\n{said.commentary}".strip()
 
 
 def _ending(state: State) -> Block:

@@ -12,7 +12,7 @@ import msgspec
 from codeturn.errors import BadInput
 from codeturn.sandbox.records import Limits
 from codeturn.tasks.files.text import read_text
-from codeturn.tasks.model import Asset, Difficulty, Language
+from codeturn.tasks.model import Asset, Difficulty, Playable
 from codeturn.tasks.suites.draft import MAX_TEXT, Draft, inside
 from codeturn.tasks.suites.intercode_rows import Fields
 from codeturn.tasks.suites.own import databases
@@ -29,7 +29,7 @@ _Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
 class TaskFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    language: Language
+    language: Playable
     instructions: _Text
     reference: str = ""
     flag: str = ""

@@ -1,0 +1,3 @@
+"""The tables of human studies, as the third migration makes them."""
+
+STUDY_TABLES = ""
