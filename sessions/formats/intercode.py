@@ -3,22 +3,23 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
 from codeturn.errors import BadInput
-from codeturn.sandbox.guest.wire import scrub
 from codeturn.sandbox.records import Record
 from codeturn.sessions.actions import Action
-from codeturn.tasks.files.rows import parse_json
-from codeturn.tasks.files.text import read_text
+from codeturn.sessions.formats.values import Value, values_in
 from codeturn.tasks.model import Task
 
 T = TypeVar("T")
 Strategy = Literal["try-again", "single-turn", "react", "plan-and-solve", "interactive"]
 
 _EXECUTE = re.compile(r"execute\[(.*)\]", re.DOTALL)
+# What InterCode's scripts answer, in place of running anything.
+_NO_CODE = re.compile(r"No \w+ code was found|.{0,30}Your last `execute` action did not contain")
+_WHAT = "a result of InterCode's"
 _SUITES = {f"ic_{kind}": f"intercode-{kind}" for kind in ("bash", "sql", "python", "ctf")}
 
 
@@ -28,6 +29,9 @@ class Step(Record, frozen=True):
     output: str | None
     reward: float | None = None
     thought: str = ""
+    ran: bool = True
+    """False if the script found no code in the model's reply."""
+    failed: bool = False
 
 
 class Episode(Record, frozen=True):
@@ -40,6 +44,9 @@ class Episode(Record, frozen=True):
     steps: tuple[Step, ...]
     reward: float | None
     max_turns: int | None
+    dataset: str = ""
+    hardness: str = ""
+    reference: str = ""
 
     @property
     def solved(self) -> bool | None:
@@ -57,6 +64,7 @@ class _History(msgspec.Struct):
     actions: list[str]
     observations: list[Any] = []
     rewards: list[float | None] = []
+    valid_action: list[bool | None] = []
     thoughts: list[str] | None = None
     steps: list[str] | None = None
 
@@ -68,13 +76,15 @@ class _Exchange(msgspec.Struct):
 
 class _Summary(msgspec.Struct):
     max_reward: float | None = None
-    turns_max: int | None = None
+    turns_max: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
 
 class _Entry(msgspec.Struct):
     environment: str
     query: str
     dataset: str = ""
+    hardness: str = ""
+    gold: Any = None
     task_id: int | None = None
     query_idx: int = 0
     turn_history: _History | None = None
@@ -84,36 +94,44 @@ class _Entry(msgspec.Struct):
 
 
 def read(path: Path) -> list[Episode]:
-    content = parse_json(scrub(read_text(path)), path)
-    if isinstance(content, dict) and "environment" in content:  # One episode, as its app saves it.
-        content = {"0": content}
-    elif isinstance(content, dict):
-        content = content.get("logs", content)
-    try:
-        entries = msgspec.convert(content, dict[str, _Entry])
-    except msgspec.ValidationError as error:
-        raise BadInput(f"{path} is not a result file of InterCode's: {error}.") from error
-    return [_episode(entry, path) for entry in entries.values()]
+    return [episode for value in values_in(path) for episode in episodes(value, path)]
+
+
+def entries(value: Value) -> Any:
+    if value.has("environment", "query"):  # One episode, as its app saves it.
+        return {"0": value.content}
+    return value.content["logs"] if value.has("logs") else value.content
+
+
+def episodes(value: Value, path: Path) -> Iterator[Episode]:
+    found = Value(value.place, entries(value))
+    for key, content in found.read_as(dict[str, Any], _WHAT).items():
+        place = f"{value.place}, episode {key}"
+        entry = Value(place, content).read_as(_Entry, _WHAT)
+        if entry.environment not in _SUITES:
+            raise BadInput(f"{place}: the environment {entry.environment!r} is not supported.")
+        yield _episode(entry, path)
 
 
 def _episode(entry: _Entry, path: Path) -> Episode:
-    if entry.environment not in _SUITES:
-        raise BadInput(f"{path}: the environment {entry.environment!r} is not supported.")
     suite, history = _SUITES[entry.environment], entry.turn_history
     world = re.search(r"fs_(\d+)", f"{entry.dataset} {path.name}")
-    if history is None:
-        steps = [Step(_action(e.action, suite), _text(e.observation)) for e in entry.trajectory]
-    else:
-        steps = list(_steps(history, suite))
+    played = history or _History(
+        [exchange.action for exchange in entry.trajectory],
+        [exchange.observation for exchange in entry.trajectory],
+    )
     return Episode(
         suite,
         f"fs{world[1]}" if world and suite == "intercode-bash" else "",
         entry.query_idx if entry.task_id is None else entry.task_id,
-        scrub(entry.query),
+        entry.query,
         _strategy(entry),
-        tuple(steps),
+        tuple(_steps(played, suite)),
         entry.summary.max_reward if history else entry.reward,
         entry.summary.turns_max,
+        entry.dataset,
+        entry.hardness,
+        entry.gold if isinstance(entry.gold, str) else "",
     )
 
 
@@ -129,27 +147,31 @@ def _strategy(entry: _Entry) -> Strategy:
 
 def _steps(history: _History, suite: str) -> Iterator[Step]:
     thoughts = history.thoughts or history.steps or []
-    for index, action in enumerate(history.actions):
-        wrapped = _EXECUTE.fullmatch(action.strip()) if history.thoughts is not None else None
-        output, reward = _at(history.observations, index), _at(history.rewards, index)
-        thought = _at(thoughts, index)
-        code = wrapped[1] if wrapped else action
-        yield Step(_action(code, suite), _text(output), reward, _text(thought) or "")
+    for index, code in enumerate(history.actions):
+        if history.thoughts is not None and (wrapped := _EXECUTE.search(code)):
+            code = wrapped[1].partition(";")[0] if suite == "intercode-sql" else wrapped[1]
+        seen = _at(history.observations, index)
+        output = None if seen is None else str(seen)
+        refused = _NO_CODE.match(output) if output else code == "blocked" and seen is None
+        yield Step(
+            _action(code, suite, is_last=index == len(history.actions) - 1),
+            output,
+            _at(history.rewards, index),
+            _at(thoughts, index) or "",
+            ran=not refused,
+            failed=_at(history.valid_action, index) is False,
+        )
 
 
 def _at(values: list[T], index: int) -> T | None:
     return values[index] if index < len(values) else None
 
 
-def _action(text: str, suite: str) -> str:
-    text = scrub(text)
-    if text.strip().lower() == "skip":
+def _action(text: str, suite: str, is_last: bool) -> str:
+    """A `submit` that play went on after was run as code, unless it tried a flag."""
+    if is_last and text.strip().lower() == "skip":
         return Action("give-up").text
-    if text.startswith("submit"):
+    if re.match(r"submit\b", text) and (is_last or suite == "intercode-ctf"):
         named = text.split()[1:2] if suite in ("intercode-ctf", "intercode-python") else []
         return Action("submit", "".join(named)).text
     return Action("run", text).text
-
-
-def _text(value: object) -> str | None:
-    return None if value is None else scrub(str(value))

@@ -1,0 +1,147 @@
+"""Makes sessions of InterCode's episodes, under the paper's rules."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import get_args
+
+from msgspec.structs import replace
+
+from codeturn.sandbox.guest.wire import scrub
+from codeturn.sessions import events, referee
+from codeturn.sessions.events import Actor, Event, Status
+from codeturn.sessions.formats import intercode
+from codeturn.sessions.formats.building import Builder, Installed, stand_in
+from codeturn.sessions.formats.intercode import Episode, Step
+from codeturn.sessions.formats.values import Value
+from codeturn.sessions.rules import RuleChoice, Rules
+from codeturn.sessions.store.transfer import Whole
+from codeturn.tasks.model import Difficulty, Language, Task, content_hash
+from codeturn.tasks.outcome import Outcome, Score
+
+_LANGUAGES: dict[str, Language] = {"intercode-sql": "sql", "intercode-python": "python"}
+_PUBLISHED = re.compile(r"(ic_spider_dev|dev_spider|ic_mbpp|ic_ctf|nl2bash_fs_\d+)?")
+_MODEL_IN_NAME = re.compile(r"multiturn_(.+?)_\d+_turns")
+_MODEL_FOLDER = re.compile(r"gpt|palm|bison|davinci|claude|gemini|llama|vicuna|starchat", re.I)
+_FORCED = "EXCEEDED MAX TURNS"
+_SCORED_AT_THE_END = ("react", "interactive")
+
+
+def recognises(first: Value) -> bool:
+    found = intercode.entries(first)
+    entry = next(iter(found.values()), None) if isinstance(found, dict) else None
+    return isinstance(entry, dict) and {"environment", "query"} <= entry.keys()
+
+
+def sessions(values: Iterator[Value], build: Builder) -> Iterator[Whole]:
+    for value in values:
+        # Nothing in an episode names its model, and two models often play one alike.
+        run = content_hash(value.content)
+        meta = value.content.get("meta") if value.has("logs") else None
+        for episode in intercode.episodes(value, build.path):
+            by_person = episode.strategy == "interactive"
+            task = _task(episode, build.installed)
+            turns, last = _split(episode)
+            yield build.session(
+                [run, episode.position],
+                task,
+                Actor("person", "human") if by_person else Actor("model", _model(build.path)),
+                _rules(episode, task, len(turns)),
+                _events(episode, turns, last),
+                settings={"strategy": None if by_person else episode.strategy},
+                details={
+                    "dataset": episode.dataset,
+                    "meta": meta,
+                    "participants_known": False if by_person else None,
+                },
+            )
+
+
+def _model(path: Path) -> str:
+    """InterCode's scripts put it in the file's name, or else it is results/LANGUAGE/MODEL/."""
+    if named := _MODEL_IN_NAME.search(path.name):
+        return scrub(named[1])
+    folder = path.absolute().parent
+    in_results = folder.parent.name in ("bash", "sql", "python", "ctf")
+    return scrub(folder.name) if in_results or _MODEL_FOLDER.search(folder.name) else ""
+
+
+def _task(episode: Episode, installed: Installed) -> Task:
+    language = _LANGUAGES.get(episode.suite, "bash")
+    number = episode.position + (language == "python")  # MBPP counts from 1.
+    place = f"{episode.world}-{number}" if episode.world else str(number)
+    name = f"{episode.suite}/{place}"
+    benchmark = "intercode-ctf" if episode.suite == "intercode-ctf" else "intercode"
+    alike = [
+        task
+        for task in installed.stating(episode.query)
+        if (task.language, task.benchmark) == (language, benchmark)
+    ]
+    if (task := installed.named(name)) in alike and task:
+        return task
+    dataset = PurePosixPath(episode.dataset).stem
+    if _PUBLISHED.fullmatch(dataset):
+        task_found = episode.task_among(alike)
+    else:  # The user's own table, which may be installed under any name.
+        own = [task for task in alike if not task.name.startswith(episode.suite)]
+        task_found = own[0] if len(own) == 1 else None
+    if task or not _PUBLISHED.fullmatch(dataset):  # That name is another task's.
+        name = f"imported-{dataset or episode.suite}/{episode.position}"
+    return task_found or stand_in(
+        name,
+        language,
+        episode.query,
+        reference=episode.reference,
+        benchmark=benchmark,
+        difficulty=episode.hardness if episode.hardness in get_args(Difficulty) else None,
+    )
+
+
+def _split(episode: Episode) -> tuple[tuple[Step, ...], Step | None]:
+    """The turns, and the submission or skip that ended them."""
+    steps = episode.steps
+    if steps and steps[-1].action.startswith((":submit", ":give-up")):
+        return steps[:-1], steps[-1]
+    return steps, None
+
+
+def _rules(episode: Episode, task: Task, turns: int) -> Rules:
+    # Like ReAct, people were scored once, on what they handed in.
+    strategy = "react" if episode.strategy == "interactive" else episode.strategy
+    rules = RuleChoice("paper").for_task(task, strategy)
+    return replace(rules, max_turns=max(episode.max_turns or rules.max_turns, turns))
+
+
+def _events(episode: Episode, turns: tuple[Step, ...], last: Step | None) -> Iterator[Event]:
+    for step in turns:
+        if step.thought:
+            yield events.Replied("", (), reasoning=step.thought)
+        yield events.Acted(step.action)
+        yield events.Observed(_outcome(step, episode))
+    forced = last is not None and last.thought.startswith(_FORCED)
+    if last and last.thought and not forced:
+        yield events.Replied("", (), reasoning=last.thought)
+    if episode.reward is not None:
+        yield events.Scored(Score("paper", 0, episode.reward))
+    status: Status = "submitted"
+    if forced or (not last and not episode.solved and len(turns) == episode.max_turns):
+        status = "limit"
+    elif last and last.action == ":give-up":
+        status = "gave-up"
+    yield events.Ended(
+        status,
+        episode.solved,
+        reason=referee.TURN_LIMIT if status == "limit" else "",
+        answer=last.action.partition(" ")[2] if last else "",
+    )
+
+
+def _outcome(step: Step, episode: Episode) -> Outcome:
+    # ReAct logs 0 for each turn, though it scores none of them.
+    reward = None if episode.strategy in _SCORED_AT_THE_END else step.reward
+    return Outcome(
+        step.output or "",
+        invalid=not step.ran,
+        score=step.reward if step.action.startswith(":submit") else None,
+        rewards={} if reward is None else {"paper": reward},
+    )
