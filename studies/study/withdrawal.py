@@ -1,0 +1,46 @@
+"""Erases a participant. What stays is a hash of their pseudonym, so no merge brings them back."""
+
+import contextlib
+import json
+import time
+
+from codeturn.sessions.store import transfer
+from codeturn.sessions.store.claims import Claim, InUse
+from codeturn.sessions.store.log import Log
+from codeturn.studies.study import codes, tables
+from codeturn.studies.study.tables import Person, Withdrawal
+
+
+def claim(log: Log, pseudonym: str) -> Claim:
+    """Held while a session of theirs is being opened, and while they are being erased."""
+    try:
+        return log.claim(codes.hashed(pseudonym))
+    except InUse as error:
+        raise _at_work(pseudonym) from error
+
+
+def withdraw(log: Log, person: Person) -> int:
+    """Returns how many sessions were erased, forks of theirs included.
+
+    Their own row goes last, so a withdrawal that was cut off can be asked for again.
+    """
+    with contextlib.ExitStack() as held:
+        held.callback(claim(log, person.pseudonym).release)
+        theirs = [summary.id for summary in log.sessions(player=person.actor)]
+        if any(map(log.is_live, theirs)):
+            raise _at_work(person.pseudonym)
+        gone = transfer.erase(log, theirs)
+        with log.connection.writing(flush=True) as db:
+            mark = codes.hashed(person.pseudonym)
+            tables.insert(log, Withdrawal(mark, person.study, person.scripted, time.time()))
+            db.execute(
+                "DELETE FROM exclusions WHERE subject IN (SELECT value FROM json_each(?))",
+                [json.dumps([person.pseudonym, *gone])],
+            )
+            db.execute("DELETE FROM participants WHERE pseudonym = ?", [person.pseudonym])
+        log.connection.compact()
+    return len(gone)
+
+
+def _at_work(pseudonym: str) -> InUse:
+    return InUse(f"{pseudonym} has a task open in another window. Close that first.")

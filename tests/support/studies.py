@@ -1,0 +1,41 @@
+"""Small studies on the starter suite, and participants who go through them."""
+
+import msgspec
+
+from codeturn.studies.study import freezing, inviting, participation
+from codeturn.studies.study.file import StudyFile
+from codeturn.studies.study.steps import ConsentStep, DoneStep, QuestionsStep
+
+TASKS = ["starter/sql-01", "starter/sql-02", "starter/sql-03", "starter/sql-04"]
+
+
+def study_file(**fields):
+    """`fields` are the file's top-level keys."""
+    defaults = {"format": 1, "name": "trial", "seed": 7, "tasks": {"include": TASKS}}
+    return msgspec.convert(defaults | fields, StudyFile)
+
+
+def frozen(log, **fields):
+    return freezing.freeze(log, study_file(**fields))
+
+
+def joined(log, study, **options):
+    return participation.find(log, inviting.invite(log, study, **options).code)
+
+
+def go_on(participant, backend, tasks=None, actions=(":give-up",), answers=None):
+    """Consent, answer and play, to the end or for so many tasks. Returns the step that is next."""
+    while not isinstance(step := participant.next_step(), DoneStep):
+        if isinstance(step, ConsentStep):
+            participant.consent(step, True)
+        elif isinstance(step, QuestionsStep):
+            participant.answer(step, answers or {})
+        elif tasks == 0:
+            break
+        else:
+            with participant.open(step, backend) as session:
+                for action in actions:
+                    session.step(action)
+            assert session.done
+            tasks = tasks and tasks - 1
+    return step
