@@ -25,13 +25,13 @@ from codeturn.sessions.players.script import ScriptPlayer
 from codeturn.sessions.rules import RuleChoice
 from codeturn.sessions.store.log import Log
 from codeturn.studies.audit import audit_tasks
-from codeturn.studies.batch import play_once
+from codeturn.studies.batch import Batch
 from codeturn.studies.grading import Graded, grade_samples
-from codeturn.studies.pool import default_workers, in_parallel
+from codeturn.studies.jobs import Job
+from codeturn.studies.pool import LocalPool, default_workers
 from codeturn.tasks.model import Task
 from codeturn.tasks.suites import adding
 from codeturn.tasks.suites.own.table import TableOptions
-from codeturn.tasks.worlds.shared import Shared
 
 PAPER = RuleChoice("paper")
 QWEN = "bigcodebench/qwen2.5-coder-7b-complete"
@@ -130,37 +130,40 @@ class Fidelity:
 
     def _play_again(self, name: str, path: Path | None, logs: str) -> int:
         tasks = self._install(name, path)
-        backend = backend_for(self._sandbox, tasks)
         files = sorted((self._data / "intercode/data/results").glob(logs))
         episodes = [(e, e.task_among(tasks)) for file in files for e in intercode.read(file)]
         playable = [(episode, task) for episode, task in episodes if task and not task.faults]
 
-        def differs(pair: tuple[intercode.Episode, Task], shared: Shared) -> str:
+        def differs(pair: tuple[intercode.Episode, Task]) -> str:
             episode, task = pair
             player = ScriptPlayer([step.action for step in episode.steps], Actor("script", "log"))
-            rules = PAPER.for_task(task)
-            state, _ = play_once(self._log, backend, task, player, rules, shared, again=True)
+            state = batch.play(Job(task, player, PAPER.for_task(task))).state
             ours = state.scores["paper"].value if state.scores else state.end and state.end.reason
             same = state.solved == episode.solved
             return "" if same else f"{_id(task)} (ours {ours}, logged {episode.reward:.2f})"
 
-        with counter(len(playable), f"Playing the log again on {backend.name}") as tick:
-            differing = list(filter(None, in_parallel(differs, playable, self._workers, tick)))
+        with (
+            self._pool(tasks) as pool,
+            Batch(self._log, pool, again=True) as batch,
+            counter(len(playable), f"Playing the log again on {pool.backend_name}") as tick,
+        ):
+            differing = list(filter(None, pool.map(differs, playable, tick)))
         print(f"Same verdict on {len(playable) - len(differing)} of {len(playable)}")
         _list("differing", differing)
         return len(playable) - len(differing)
 
     def _grade(self, found: list[samples.Sample]) -> list[Graded]:
-        backend = backend_for(self._sandbox, (sample.task for sample in found))
-        with counter(len(found), f"Grading on {backend.name}") as tick:
-            given = self._log, backend, found, "samples", PAPER, self._workers
-            return list(grade_samples(*given, on_done=tick))
+        pool = self._pool([sample.task for sample in found])
+        with pool, counter(len(found), f"Grading on {pool.backend_name}") as tick:
+            return list(grade_samples(self._log, pool, found, "samples", PAPER, on_done=tick))
+
+    def _pool(self, tasks: list[Task]) -> LocalPool:
+        return LocalPool(backend_for(self._sandbox, tasks), self._workers)
 
     def _audit(self, tasks: list[Task]) -> dict[str, dict[str, str]]:
-        backend = backend_for(self._sandbox, tasks)
-        found = {}
-        with counter(len(tasks), f"Auditing on {backend.name}") as tick:
-            for task, flags in audit_tasks(self._log, backend, tasks, self._workers, tick):
+        pool, found = self._pool(tasks), {}
+        with pool, counter(len(tasks), f"Auditing on {pool.backend_name}") as tick:
+            for task, flags in audit_tasks(self._log, pool, tasks, tick):
                 found[_id(task)] = flags
                 for flag, cause in flags.items():
                     print(f"  {_id(task)} {flag}: {cause}")

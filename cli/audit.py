@@ -1,9 +1,9 @@
 from collections import Counter
-from pathlib import Path
+from typing import Any
 
 import click
 
-from codeturn.cli import options
+from codeturn.cli import options, pooling
 from codeturn.cli.output import counter, print_json, print_text
 
 
@@ -12,31 +12,27 @@ from codeturn.cli.output import counter, print_json, print_text
 )
 @click.argument("names", metavar="SUITE_OR_TASK...", nargs=-1, required=True)
 @options.sandbox
-@options.workers
+@pooling.options
 @options.db
 @options.as_json
-def audit(
-    names: tuple[str, ...], sandbox: str | None, workers: int | None, db: Path | None, as_json: bool
-) -> None:
+def audit(names: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Find broken tasks, by running each reference twice and a player that does nothing.
 
     The flags are stored in the log, and show in the task list and beside results.
     """
-    from codeturn.cli.backends import backend_for
+    from codeturn.cli.backends import pool_for
     from codeturn.sessions.display import counted, one_line
     from codeturn.sessions.store.log import Log
     from codeturn.studies.audit import audit_tasks
-    from codeturn.studies.pool import default_workers
     from codeturn.tasks import suites
 
     tasks = suites.select(names)
     totals: Counter[str] = Counter()
     flagged = 0
-    with Log(db) as log:
-        backend = backend_for(sandbox, tasks)
-        doing = f"Auditing {counted(len(tasks), 'task')} on {backend.name}"
+    with Log(given["db"]) as log, pool_for(given, tasks) as pool:
+        doing = f"Auditing {counted(len(tasks), 'task')} on {pool.backend_name}"
         with counter(len(tasks), doing) as tick:
-            for task, flags in audit_tasks(log, backend, tasks, workers or default_workers(), tick):
+            for task, flags in audit_tasks(log, pool, tasks, tick):
                 totals.update(flags.keys())
                 flagged += bool(flags)
                 if as_json:

@@ -2,11 +2,13 @@
 
 import contextlib
 from collections.abc import Iterable
+from typing import Any
 
 from codeturn.cli.output import progress_bar
 from codeturn.errors import CannotGrade
 from codeturn.sandbox.choose import choose_backend
 from codeturn.sandbox.protocol import Backend
+from codeturn.studies.pool import LocalPool, Pool, default_workers
 from codeturn.tasks.environments import equip
 from codeturn.tasks.model import Task
 
@@ -19,3 +21,9 @@ def backend_for(choice: str | None, tasks: Iterable[Task]) -> Backend:
         with progress_bar() as progress, contextlib.suppress(CannotGrade):
             equip(backend, task, progress)
     return backend
+
+
+def pool_for(given: dict[str, Any], tasks: Iterable[Task], workers: int | None = None) -> Pool:
+    """What `--sandbox` and the `pooling` options ask for. `workers` is the local default."""
+    backend = backend_for(given["sandbox"], tasks)
+    return LocalPool(backend, given["workers"] or workers or default_workers())

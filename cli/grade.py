@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from codeturn.cli import options
+from codeturn.cli import options, pooling
 from codeturn.cli.output import complain, counter, print_json, print_text
 from codeturn.errors import BadInput
 
 if TYPE_CHECKING:
     from codeturn.studies.grading import Graded
-
-_PATH = click.Path(path_type=Path, readable=False)
 
 
 def _numbers(context: click.Context, option: click.Parameter, value: str) -> list[int]:
@@ -30,7 +28,7 @@ def _numbers(context: click.Context, option: click.Parameter, value: str) -> lis
     )
 )
 @click.argument("suite")
-@click.argument("path", metavar="SAMPLES", type=_PATH)
+@click.argument("path", metavar="SAMPLES", type=options.PATH)
 @click.option(
     "--raw", is_flag=True, help="Take code from the raw replies, even if the file has more."
 )
@@ -38,7 +36,7 @@ def _numbers(context: click.Context, option: click.Parameter, value: str) -> lis
     "--k", "ks", default="1,5,10,100", metavar="K,...", callback=_numbers, help="For pass@k."
 )
 @click.option(
-    "--results", type=_PATH, metavar="FILE", help="Also write BigCodeBench's result format."
+    "--results", type=options.PATH, metavar="FILE", help="Also write BigCodeBench's result format."
 )
 @click.option(
     "--rules", metavar="NAME", help="With `paper`, that score gives each sample's status."
@@ -47,7 +45,7 @@ def _numbers(context: click.Context, option: click.Parameter, value: str) -> lis
 @click.option("--again", is_flag=True, help="Grade anew what the log already holds.")
 @options.name
 @options.sandbox
-@options.workers
+@pooling.options
 @options.db
 @options.as_json
 def grade(suite: str, path: Path, results: Path | None, as_json: bool, **given: Any) -> None:
@@ -56,14 +54,13 @@ def grade(suite: str, path: Path, results: Path | None, as_json: bool, **given: 
     Each line has a task_id, and a solution (a whole program), a completion (what follows the
     prompt) or a raw response. Each becomes a session in the log.
     """
-    from codeturn.cli.backends import backend_for
+    from codeturn.cli.backends import pool_for
     from codeturn.cli.grade_text import summary_lines
     from codeturn.sessions.display import counted, one_line
     from codeturn.sessions.formats import samples as sample_files
     from codeturn.sessions.store.log import Log
     from codeturn.studies import bigcodebench_results
     from codeturn.studies.grading import grade_samples
-    from codeturn.studies.pool import default_workers
     from codeturn.tasks import blobs, suites
 
     tasks = suites.load_suite(suite)
@@ -77,15 +74,13 @@ def grade(suite: str, path: Path, results: Path | None, as_json: bool, **given: 
         )
     if results:
         _require_writable(results, path)
-    name, workers = given["name"] or one_line(path.stem), given["workers"] or default_workers()
+    name = given["name"] or one_line(path.stem)
     all_graded = []
-    with Log(given["db"]) as log:
-        backend = backend_for(given["sandbox"], (sample.task for sample in samples))
-        flags = log.flags.of(tasks, backend.name)
-        doing = f"Grading {counted(len(samples), 'sample')} on {backend.name}"
+    with Log(given["db"]) as log, pool_for(given, (sample.task for sample in samples)) as pool:
+        flags = log.flags.of(tasks, pool.backend_name)
+        doing = f"Grading {counted(len(samples), 'sample')} on {pool.backend_name}"
         with counter(len(samples), doing) as tick:
-            again = given["again"]
-            for graded in grade_samples(log, backend, samples, name, choice, workers, again, tick):
+            for graded in grade_samples(log, pool, samples, name, choice, given["again"], tick):
                 all_graded.append(graded)
                 if as_json:
                     print_json(_sample_json(graded, list(flags.get(graded.state.task.name, ()))))

@@ -1,14 +1,18 @@
 """The ways that a live session comes to be: started anew, or resumed from the log."""
 
+import contextlib
 import secrets
 import time
 from typing import Any
+
+from msgspec.structs import replace
 
 from codeturn.errors import BadInput, CannotGrade
 from codeturn.sandbox.protocol import Backend, Progress
 from codeturn.sessions.clock import Clock
 from codeturn.sessions.engine import Session
 from codeturn.sessions.events import Actor, Paused, Started
+from codeturn.sessions.journal import Journal, LogJournal
 from codeturn.sessions.recorder import Recorder
 from codeturn.sessions.rules import STANDARD, Rules
 from codeturn.sessions.stage import Stage
@@ -36,33 +40,11 @@ def start(
     shared: Shared | None = None,
 ) -> Session:
     """The clock starts once the sandbox is ready. A task that cannot be set up ends in error."""
-    clock = clock or Clock()
     stage = Stage(task, backend, rules, shared)
-    session_id = new_id()
-    claim = log.claim(session_id)
-    try:
-        broken = None
-        try:
-            stage.build(progress)
-        except CannotGrade as error:
-            broken = error
-        started = Started(
-            *(session_id, task.view, task.hash, player, rules, stage.provenance),
-            settings=settings or {},
-            work=work,
-            at=time.time(),
-            active=0.0,
-        )
-        log.create(task, started)
-        session = Session(Recorder(log, claim, clock, fold([started])), stage)
-        clock.start()
-        if broken:
-            session.fail(str(broken))
-    except BaseException:
-        stage.close()
-        claim.release()
-        raise
-    return session
+    started = Started(
+        new_id(), task.view, task.hash, player, rules, stage.provenance, settings or {}, work
+    )
+    return begin(LogJournal(log, task), stage, started, clock or Clock(), progress)
 
 
 def resume(
@@ -75,18 +57,45 @@ def resume(
 ) -> Session:
     """Go on with a session that was left, killed or ended by an error, on the task as it was."""
     clock = clock or Clock()
-    session_id = log.resolve(session_id)
-    claim = log.claim(session_id)
+    journal, state = LogJournal.reopen(log, session_id)
     try:
-        state = log.load(session_id)
         if state.status not in ("open", "error"):
-            raise BadInput(f"Session {session_id} is over ({state.status}), so it cannot go on.")
-        stage = Stage(log.task(state.start.task_hash), backend, state.rules, shared)
-        clock.set(_last_reading(log, state))
+            raise BadInput(f"Session {state.id} is over ({state.status}), so it cannot go on.")
+        clock.set(journal.reading)
     except BaseException:
-        claim.release()
+        journal.close()
         raise
-    session = Session(Recorder(log, claim, clock, state), stage)
+    return go_on(journal, Stage(journal.task, backend, state.rules, shared), state, clock, progress)
+
+
+def begin(
+    journal: Journal, stage: Stage, started: Started, clock: Clock, progress: Progress | None = None
+) -> Session:
+    """`start`, for any journal. `started` gets its time and provenance here."""
+    try:
+        broken = None
+        try:
+            stage.build(progress)
+        except CannotGrade as error:
+            broken = error
+        started = replace(started, provenance=stage.provenance, at=time.time(), active=0.0)
+        journal.write([started])
+        session = Session(Recorder(journal, clock, fold([started])), stage)
+        clock.start()
+        if broken:
+            session.fail(str(broken))
+    except BaseException:
+        stage.close()
+        journal.close()
+        raise
+    return session
+
+
+def go_on(
+    journal: Journal, stage: Stage, state: State, clock: Clock, progress: Progress | None = None
+) -> Session:
+    """`resume`, for any journal. `clock` is stopped at its last reading."""
+    session = Session(Recorder(journal, clock, state), stage)
     try:
         session.settle(progress)
     except CannotGrade as error:
@@ -105,14 +114,6 @@ def resume(
 
 def set_aside(log: Log, session_id: str) -> None:
     """Note that the player knows of a crashed session, so that it is not offered again."""
-    claim = log.claim(session_id)
-    try:
-        state, clock = log.load(session_id), Clock()
-        clock.set(_last_reading(log, state))
-        Recorder(log, claim, clock, state).record(Paused("crash"))
-    finally:
-        claim.release()
-
-
-def _last_reading(log: Log, state: State) -> float:
-    return max(state.active or 0.0, log.draft(state.id).active)
+    journal, _ = LogJournal.reopen(log, session_id)
+    with contextlib.closing(journal):
+        journal.write([Paused("crash", at=time.time(), active=journal.reading)])

@@ -9,16 +9,16 @@ from msgspec.structs import replace
 
 from codeturn.sessions.clock import Clock
 from codeturn.sessions.events import Event, Paused
+from codeturn.sessions.journal import Journal
 from codeturn.sessions.state import State, apply
-from codeturn.sessions.store.claims import Claim
 from codeturn.sessions.store.connection import LogError
-from codeturn.sessions.store.log import Draft, Log
+from codeturn.sessions.store.log import Draft
 
 
 class Recorder:
-    def __init__(self, log: Log, claim: Claim, clock: Clock, state: State) -> None:
-        self._log = log
-        self._claim = claim
+    def __init__(self, journal: Journal, clock: Clock, state: State) -> None:
+        self._journal = journal
+        self._closed = False
         self._held: list[Event] = []
         self.clock = clock
         self.listeners: list[Callable[[State], None]] = []
@@ -38,17 +38,17 @@ class Recorder:
         if hold:
             self._held = pending
         state = functools.reduce(apply, pending, self.state)
-        self._log.append(pending, state)
+        self._journal.write(pending)
         self.state, self._held = state, []
         for listener in self.listeners:
             listener(state)
 
     def save_draft(self, text: str, file: str) -> None:
-        if self._claim.held and self.state.status == "open":
-            self._log.save_draft(self.state.id, Draft(text, file, self.clock.elapsed))
+        if not self._closed and self.state.status == "open":
+            self._journal.save_draft(Draft(text, file, self.clock.elapsed))
 
     def close(self) -> None:
-        if not self._claim.held:
+        if self._closed:
             return
         try:
             # Without this event the session looks crashed, and resumes just as well.
@@ -57,4 +57,5 @@ class Recorder:
                 if self.state.status == "open":
                     self.record(Paused("left"))
         finally:
-            self._claim.release()
+            self._closed = True
+            self._journal.close()

@@ -5,16 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from codeturn.errors import CannotGrade, SandboxError
-from codeturn.sandbox.protocol import Backend
 from codeturn.sandbox.sandbox import MAX_OUTPUT
 from codeturn.sessions.store.log import Log
-from codeturn.studies.pool import in_parallel
+from codeturn.studies.pool import Pool, Site
 from codeturn.tasks.environments import environment_of, equip
 from codeturn.tasks.environments.base import Allowance, Environment
 from codeturn.tasks.model import Task
 from codeturn.tasks.outcome import Answer
 from codeturn.tasks.worlds.base import SETUP_TIMEOUT, Conditions
-from codeturn.tasks.worlds.shared import Shared
 
 FLAGS = ("reference-fails", "empty-reference", "trivial", "flaky", "needs-network", "cannot-grade")
 _VARIES = "Its reference does not give the same result each time."
@@ -27,30 +25,25 @@ class Audited(NamedTuple):
 
 
 def audit_tasks(
-    log: Log,
-    backend: Backend,
-    tasks: Sequence[Task],
-    workers: int,
-    on_done: Callable[[], None] = lambda: None,
+    log: Log, pool: Pool, tasks: Sequence[Task], on_done: Callable[[], None] = lambda: None
 ) -> Iterator[Audited]:
     """In the order given. Each task's flags replace those of its last audit on this back end."""
 
-    def audit(task: Task, shared: Shared) -> Audited:
+    def audit(task: Task) -> Audited:
         try:
-            flags = task.faults or _examine(task, Conditions(equip(backend, task), shared))
+            flags = task.faults or pool.call(_examine, task)
         except (CannotGrade, SandboxError) as error:
-            if shared.closed:
-                raise
             flags = {"cannot-grade": str(error)}
         prefix = f"{task.name} cannot be graded here. "
         flags = {flag: flags[flag].removeprefix(prefix) for flag in FLAGS if flag in flags}
-        log.flags.set(task, backend.name, flags)
+        log.flags.set(task, pool.backend_name, flags)
         return Audited(task, flags)
 
-    return in_parallel(audit, tasks, workers, on_done)
+    return pool.map(audit, tasks, on_done)
 
 
-def _examine(task: Task, conditions: Conditions) -> dict[str, str]:
+def _examine(site: Site, task: Task) -> dict[str, str]:
+    conditions = Conditions(equip(site.backend, task), site.shared)
     flags: dict[str, str] = {}
     faults, passes = [], 0
     for _ in range(2):

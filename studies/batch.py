@@ -1,21 +1,141 @@
 """Plays tasks without the app, doing only the work that the log does not already hold."""
 
 import contextlib
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, Self
 
-from codeturn.errors import BadInput, SandboxError
+from codeturn.errors import BadInput, CodeturnError
 from codeturn.sandbox.protocol import Backend
-from codeturn.sessions import opening
-from codeturn.sessions.engine import Session
+from codeturn.sessions.journal import LogJournal
 from codeturn.sessions.players import Player
-from codeturn.sessions.players.provider_errors import ProviderError
-from codeturn.sessions.rules import RuleChoice, Rules
+from codeturn.sessions.rules import RuleChoice
 from codeturn.sessions.state import State
-from codeturn.sessions.store.claims import InUse
+from codeturn.sessions.store.claims import Claim, InUse
+from codeturn.sessions.store.connection import LogError
 from codeturn.sessions.store.log import Log
-from codeturn.tasks.model import Task, content_hash
-from codeturn.tasks.worlds.shared import Shared
+from codeturn.sessions.store.summary import Summary
+from codeturn.studies.budgets import Meter
+from codeturn.studies.desk import Desk
+from codeturn.studies.jobs import Job, as_fault, play
+from codeturn.studies.jobs import play_out as play_out
+from codeturn.studies.pool import LocalPool, Pool, Stopped
+from codeturn.tasks.model import Task
+
+
+class Played(NamedTuple):
+    job: Job
+    state: State
+    """Still open if the run's budget ran out."""
+    from_log: bool = False
+    """It was finished before this run."""
+    fault: CodeturnError | None = None
+    """What ended it in error, unless the task itself cannot be graded."""
+
+
+class Batch:
+    """Finished work comes from the log, and other work that it holds goes on from its last turn.
+
+    With `again`, all is played anew. Leaving the `with` block leaves every session to be resumed.
+    """
+
+    def __init__(
+        self, log: Log, pool: Pool, again: bool = False, meter: Meter | None = None
+    ) -> None:
+        self._log = log
+        self._pool = pool
+        self._again = again
+        self._meter = meter or Meter()
+        self._lock = threading.Lock()
+        self._in_hand: set[contextlib.ExitStack] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            while self._in_hand:
+                self._in_hand.pop().close()
+
+    def earlier(self, job: Job) -> Summary | None:
+        if job.session:
+            return next(self._log.sessions(ids=(job.session,)))
+        if self._again:
+            return None
+        return next(self._log.sessions(work=job.work(self._pool.backend_name), limit=1), None)
+
+    def play_all(self, jobs: Iterable[Job]) -> Iterator[Played]:
+        """Each as soon as it is committed. One task's failure does not end this; a bad key does."""
+
+        def is_due(job: Job) -> bool:
+            """Once the budget is spent, only what is finished."""
+            if not self._meter.exhausted:
+                return True
+            return (earlier := self.earlier(job)) is not None and earlier.solved is not None
+
+        results = self._pool.map(self.play, filter(is_due, jobs), ordered=False)
+        with contextlib.closing(results):
+            for played in results:
+                yield played
+                if isinstance(played.fault, BadInput):
+                    raise played.fault
+
+    def play(self, job: Job) -> Played:
+        """Any of the pool's threads may call this."""
+        with self._holding() as held:
+            if not (self._again or job.session):
+                held.callback(self._claim(job.work(self._pool.backend_name)).release)
+            earlier = self.earlier(job)
+            if earlier and earlier.solved is not None:
+                return Played(job, self._log.load(earlier.id), from_log=True)
+            journal = (
+                LogJournal.reopen(self._log, earlier.id)[0]
+                if earlier
+                else LogJournal(self._log, job.task)
+            )
+            desk = Desk(journal, self._pool, self._meter)
+            held.callback(desk.leave)
+            try:
+                fault = self._pool.call(play, job.task, job, desk)
+            except (LogError, Stopped):
+                raise
+            except Exception as error:
+                fault = as_fault(error)
+                desk.fail(job, str(fault))
+        assert journal.state is not None
+        return Played(job, journal.state, fault=fault)
+
+    @contextlib.contextmanager
+    def _holding(self) -> Iterator[contextlib.ExitStack]:
+        held = contextlib.ExitStack()
+        with self._lock:
+            self._in_hand.add(held)
+        try:
+            yield held
+        finally:
+            with self._lock:
+                self._in_hand.discard(held)
+                held.close()
+
+    def _claim(self, work: str) -> Claim:
+        """Wait for any other process that is doing the same work, so that it is done once."""
+        while True:
+            self._pool.require_running()
+            with contextlib.suppress(InUse):
+                return self._log.claim(work)
+            time.sleep(0.2)
+
+
+def finish(log: Log, pool: Pool, session_ids: Iterable[str], player: Player) -> Iterator[Played]:
+    """Play open sessions, such as forks, to their ends."""
+
+    def job(session_id: str) -> Job:
+        start = log.load(session_id).start
+        return Job(log.task(start.task_hash), player, start.rules, session=start.id)
+
+    with Batch(log, pool) as batch:
+        yield from batch.play_all(map(job, session_ids))
 
 
 def run_batch(
@@ -26,77 +146,11 @@ def run_batch(
     rules: RuleChoice,
     again: bool = False,
 ) -> Iterator[State]:
-    """Yields each session once it is committed. One task's failure does not end the batch."""
-    with Shared() as shared:
-        for task in tasks:
-            player = player_for(task)
-            state, fatal = play_once(
-                log, backend, task, player, rules.for_task(task), shared, again
-            )
-            yield state
-            if fatal:
-                raise fatal
+    """One session on each task, one after another, on this machine."""
 
+    def job(task: Task) -> Job:
+        player = player_for(task)
+        return Job(task, player, rules.for_task(task, player.settings.get("strategy")))
 
-def play_once(
-    log: Log,
-    backend: Backend,
-    task: Task,
-    player: Player,
-    rules: Rules,
-    shared: Shared,
-    again: bool,
-) -> tuple[State, BadInput | None]:
-    """The session, and the error if it met one that every other task would meet too.
-
-    Finished work comes from the log, and work that was killed or ended in error goes on from its
-    last turn. With `again`, it is played anew.
-    """
-    sample = 0
-    work = content_hash([task.hash, player.actor, player.settings, rules, backend.name, sample])
-    with contextlib.nullcontext() if again else _alone_on(log, work):
-        earlier = None if again else next(log.sessions(work=work, limit=1), None)
-        if earlier is None:
-            session = opening.start(
-                log,
-                backend,
-                task,
-                player.actor,
-                rules,
-                settings=player.settings,
-                work=work,
-                shared=shared,
-            )
-        elif earlier.solved is None:
-            session = opening.resume(log, backend, earlier.id, shared=shared)
-        else:
-            return log.load(earlier.id), None
-        with session:
-            fatal = play_out(session, player)
-    return session.state, fatal
-
-
-def play_out(session: Session, player: Player) -> BadInput | None:
-    """Play to the end. Returns the error, if there was one that every other task would meet too."""
-    try:
-        while not session.done:
-            player.take_turn(session)
-    except (ProviderError, SandboxError) as error:
-        session.fail(str(error))
-        return error if isinstance(error, BadInput) else None
-    return None
-
-
-@contextlib.contextmanager
-def _alone_on(log: Log, work: str) -> Iterator[None]:
-    """Wait for any other process that is doing the same work, so that it is done once."""
-    while True:
-        try:
-            claim = log.claim(work)
-            break
-        except InUse:
-            time.sleep(0.2)
-    try:
-        yield
-    finally:
-        claim.release()
+    with LocalPool(backend) as pool, Batch(log, pool, again) as batch:
+        yield from (played.state for played in batch.play_all(map(job, tasks)))

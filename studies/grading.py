@@ -6,17 +6,16 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from codeturn.sandbox.protocol import Backend
 from codeturn.sessions.formats.samples import Sample
 from codeturn.sessions.players.sample import SamplePlayer
 from codeturn.sessions.rules import RuleChoice, Rules
 from codeturn.sessions.state import State
 from codeturn.sessions.store.log import Log
-from codeturn.studies.batch import play_once
-from codeturn.studies.pool import in_parallel
+from codeturn.studies.batch import Batch
+from codeturn.studies.jobs import Job
+from codeturn.studies.pool import Pool
 from codeturn.tasks.graders.python import PAPER_LIMITS
 from codeturn.tasks.model import Task
-from codeturn.tasks.worlds.shared import Shared
 
 SampleStatus = Literal["pass", "fail", "timeout", "cannot-grade"]
 
@@ -61,19 +60,18 @@ def sample_rules(choice: RuleChoice, task: Task) -> Rules:
 
 def grade_samples(
     log: Log,
-    backend: Backend,
+    pool: Pool,
     samples: Sequence[Sample],
     name: str,
     choice: RuleChoice,
-    workers: int,
     again: bool = False,
     on_done: Callable[[], None] = lambda: None,
 ) -> Iterator[Graded]:
     """In the order given. What the log already holds is not graded again, unless `again`."""
 
-    def grade(sample: Sample, shared: Shared) -> Graded:
-        player, rules = SamplePlayer(sample, name), sample_rules(choice, sample.task)
-        state, _ = play_once(log, backend, sample.task, player, rules, shared, again)
-        return Graded(sample, state)
+    def grade(sample: Sample) -> Graded:
+        job = Job(sample.task, SamplePlayer(sample, name), sample_rules(choice, sample.task))
+        return Graded(sample, batch.play(job).state)
 
-    return in_parallel(grade, samples, workers, on_done)
+    with Batch(log, pool, again) as batch:
+        yield from pool.map(grade, samples, on_done)

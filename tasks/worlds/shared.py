@@ -1,5 +1,6 @@
 """What the tasks of one batch share: sandboxes that can be shown to be clean, and slow results."""
 
+import os
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -11,6 +12,11 @@ from codeturn.sandbox.sandbox import Sandbox
 T = TypeVar("T")
 
 _MAX_SPARES = 16
+
+
+def cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return usable or 1
 
 
 class Shared:

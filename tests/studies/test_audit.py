@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from codeturn.studies.audit import audit_tasks
+from codeturn.studies.pool import LocalPool
 from support.host import codeturn, json_lines
 from support.playing import bash_task, python_task, sql_task
 from support.suites import stand_in
@@ -11,7 +12,8 @@ RIGHT = "def double(x):\n    return 2 * x\n"
 
 
 def flags(log, backend, tasks):
-    return [list(found.flags) for found in audit_tasks(log, backend, list(tasks), 2)]
+    with LocalPool(backend, 2) as pool:
+        return [list(found.flags) for found in audit_tasks(log, pool, list(tasks))]
 
 
 def test_each_fault_of_a_bash_task_is_flagged_and_shown(quickest_sandbox):

@@ -13,6 +13,7 @@ from codeturn.sessions.formats.samples import Sample
 from codeturn.sessions.rules import choose_rules
 from codeturn.studies.grading import grade_samples
 from codeturn.studies.pass_rates import pass_at_k
+from codeturn.studies.pool import LocalPool
 from support.host import (
     codeturn,
     interruptible,
@@ -30,7 +31,8 @@ RIGHT = "def double(x):\n    return 2 * x\n"
 def grade(log, backend, pairs, **rules):
     """In order, on one worker, so that each sample meets the sandbox of the one before."""
     found = [Sample(task, number, code) for number, (task, code) in enumerate(pairs)]
-    return list(grade_samples(log, backend, found, "samples", choose_rules(**rules), 1))
+    with LocalPool(backend) as pool:
+        return list(grade_samples(log, pool, found, "samples", choose_rules(**rules)))
 
 
 def test_samples_are_graded_reported_and_logged_once(tmp_path, quickest_sandbox):
