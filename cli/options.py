@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-RULE_FIELDS = ("max_turns", "timeout", "time_limit", "max_checks", "feedback")
+RULE_FIELDS = ("max_turns", "timeout", "time_limit", "max_checks", "feedback", "max_output")
 PATH = click.Path(path_type=Path, readable=False)
 """Unchecked, so that whoever opens it can name the cause."""
 POSITIVE = click.FloatRange(0, min_open=True)
@@ -59,6 +59,9 @@ playing = together(
     click.option("--timeout", type=POSITIVE, metavar="SECONDS", help="Limit each action."),
     click.option("--time-limit", type=POSITIVE, metavar="SECONDS", help="Limit active time."),
     click.option("--max-checks", type=click.IntRange(0), metavar="N", help="Limit the checks."),
+    click.option(
+        "--max-output", type=click.IntRange(100, 10**6), metavar="N", help="Cut longer outputs."
+    ),
     click.option(
         "--feedback", type=click.Choice(["none", "score", "tests"]), help="What a check shows."
     ),

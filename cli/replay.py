@@ -24,4 +24,4 @@ def replay(context: click.Context, session_id: str, db: Path | None, as_json: bo
     from codeturn.tui.launch import Launch
 
     with Log(db, writable=False) as log:
-        run_app(Launch(log, replay=log.load(session_id)))
+        run_app(Launch(log, replay=log.resolve(session_id)))

@@ -74,6 +74,7 @@ def ending(outcome: Outcome) -> str:
     stopped = {"timeout": "timed out", "interrupt": "interrupted", None: ""}
     how = stopped.get(outcome.stopped, f"{outcome.stopped} limit")
     how = how or ("" if outcome.exit_code is None else f"exit {outcome.exit_code}")
+    how = how or "error" * outcome.failed
     took = duration(outcome.duration) if outcome.duration else ""
     return " · ".join(filter(None, [how, took]))
 

@@ -151,6 +151,9 @@ class Scored(_Event, frozen=True):
 class Forked(_Event, frozen=True):
     """The turns before this are the parent's."""
 
+    differing_turns: tuple[int, ...] = ()
+    """Of an imported parent, those that came out differently. The fork keeps its own outcomes."""
+
 
 class Handed(_Event, frozen=True):
     """The session was handed to `to`, who acts from here on."""

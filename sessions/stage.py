@@ -5,10 +5,11 @@ import msgspec
 from codeturn import __version__
 from codeturn.errors import SandboxError
 from codeturn.sandbox.protocol import Backend, Progress
+from codeturn.sessions import differences
 from codeturn.sessions.actions import Action
 from codeturn.sessions.events import Provenance
 from codeturn.sessions.rules import Rules
-from codeturn.sessions.state import State
+from codeturn.sessions.state import State, Turn
 from codeturn.tasks.environments import environment_of, equip
 from codeturn.tasks.environments.base import Allowance, Environment
 from codeturn.tasks.model import Task
@@ -61,19 +62,23 @@ class Stage:
         self.ready = False
         differing = []
         for turn in state.turns:
-            action, logged = turn.parsed, turn.outcome
-            if action is None or logged is None or action.kind not in ("run", "edit"):
+            action = turn.parsed
+            if action is None or turn.outcome is None or action.kind not in ("run", "edit"):
                 continue
             if progress:
                 progress(turn.number - 1, len(state.turns), f"Running turn {turn.number} again")
-            # What was cut short must be cut short at the same point.
-            cut_short = logged.stopped in ("timeout", "interrupt")
-            timeout = logged.duration if cut_short else state.rules.timeout
-            again = self.perform(action, Allowance(turn.number, timeout, state.rules.max_output))
-            if _effects(again, cut_short) != _effects(logged, cut_short):
+            if differences.of_own(turn, self.repeat(action, turn)):
                 differing.append(turn.number)
         self.ready = True
         return tuple(differing)
+
+    def repeat(self, action: Action, turn: Turn) -> Outcome:
+        """Take a logged turn's action again. What was cut short is cut short at the same point."""
+        logged, rules = turn.outcome, self._rules
+        cut_at = logged and differences.was_cut_short(logged) and logged.duration
+        return self.perform(
+            action, Allowance(turn.number, cut_at or rules.timeout, rules.max_output)
+        )
 
     def perform(self, action: Action, allowance: Allowance) -> Outcome:
         if action.kind == "edit":
@@ -101,8 +106,3 @@ class Stage:
 
 def conditions_for(rules: Rules, backend: Backend, shared: Shared) -> Conditions:
     return Conditions(backend, shared, rules.intercode_shell, rules.interactive, rules.test_timeout)
-
-
-def _effects(outcome: Outcome, cut_short: bool) -> object:
-    printed = None if cut_short else (outcome.exit_code, outcome.digest, outcome.table)
-    return printed, bool(outcome.stopped), outcome.files, outcome.tables, outcome.solution

@@ -1,6 +1,5 @@
 """A session at one moment: the fold of its events, for the live screen, replay and analysis."""
 
-import functools
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -30,6 +29,12 @@ class Turn(Record, frozen=True):
     proposed: str | None = None
     takes: str | None = None
     """What the task's checks name, which decides how `action` is read."""
+    earlier: tuple[Replied, ...] = ()
+    """Replies before `reply` that led to no action: a plan, or an empty one."""
+
+    @property
+    def replies(self) -> tuple[Replied, ...]:
+        return (*self.earlier, self.reply) if self.reply else ()
 
     @property
     def parsed(self) -> Action | None:
@@ -68,11 +73,19 @@ class State(Record, frozen=True):
     """Turns that came out differently when the sandbox was last restored."""
     forked_at: int | None = None
     """How many of the turns are the parent's."""
+    differing_from_parent: tuple[int, ...] = ()
     handovers: tuple[Handover, ...] = ()
     noticed: tuple[events.Noticed, ...] = ()
     notes: tuple[events.Noted, ...] = ()
     """Those that stand, by turn."""
     curve: events.Charted | None = None
+    earlier: tuple[Replied, ...] = ()
+    """Like a turn's, for the turn to come."""
+
+    @property
+    def replies(self) -> tuple[Replied, ...]:
+        """Those that no turn has followed."""
+        return (*self.earlier, self.reply) if self.reply else ()
 
     @property
     def id(self) -> str:
@@ -125,29 +138,17 @@ class State(Record, frozen=True):
     def checks_left(self) -> int:
         return self.rules.max_checks - self.checks_used if self.rules.allows_checks else 0
 
-    def after(self, count: int) -> "State":
-        """The session as it stood after `count` turns."""
-        turns = self.turns[:count]
-        outcomes = [turn.outcome for turn in turns if turn.outcome]
-        usages = [turn.reply.usage for turn in turns if turn.reply]
-        active = turns[-1].active if turns else self.start.active
-        if active is not None and turns and turns[-1].outcome:
-            active += turns[-1].outcome.duration
-        return State(
-            self.start,
-            turns,
-            active=active,
-            checks_used=sum(outcome.score is not None for outcome in outcomes),
-            usage=functools.reduce(_total, usages) if usages else None,
-        )
-
     def answer(self, named_turn: int | None = None, text: str = "") -> Answer:
         """What is handed in: the last code that was run, and the solution, up to `named_turn`.
 
         Without `text`, a flag is the last one that was checked.
         """
         turn = solution = None
+        environment = environment_of(self.task)
         for earlier in reversed(self.turns[:named_turn]):
+            has_the_rest = text if environment.takes == "flag" else not environment.has_solution
+            if turn and (has_the_rest or solution is not None):
+                break
             if earlier.outcome is None:
                 continue
             action = earlier.parsed if turn is None or earlier.takes == "flag" else None
@@ -162,19 +163,33 @@ class State(Record, frozen=True):
         return Answer(turn.number, turn.outcome, solution or "", text)
 
 
+class Fold:
+    """A state that takes events one by one, each at the same cost however many came before."""
+
+    def __init__(self, first: Event) -> None:
+        if not isinstance(first, events.Started):
+            raise ValueError("a session's first event must be its start")
+        self.earlier: list[Turn] = []
+        self.head = State(first, active=first.active)
+        """The state, less the `earlier` turns: all but its last."""
+
+    def add(self, event: Event) -> None:
+        self.head = head = apply(self.head, event, len(self.earlier))
+        if len(head.turns) > 1:
+            self.earlier.append(head.turns[0])
+            self.head = replace(head, turns=head.turns[1:])
+
+    @property
+    def state(self) -> State:
+        return replace(self.head, turns=(*self.earlier, *self.head.turns))
+
+
 def fold(log: Iterable[Event]) -> State:
     first, *rest = log
-    if not isinstance(first, events.Started):
-        raise ValueError("a session's first event must be its start")
-    state = State(first, active=first.active)
-    # `apply` copies the turns, so it is given only the last of them.
-    earlier: list[Turn] = []
+    folding = Fold(first)
     for event in rest:
-        state = apply(state, event, len(earlier))
-        if len(state.turns) > 1:
-            earlier.append(state.turns[0])
-            state = replace(state, turns=state.turns[1:])
-    return replace(state, turns=(*earlier, *state.turns))
+        folding.add(event)
+    return folding.state
 
 
 def apply(state: State, event: Event, left_out: int = 0) -> State:
@@ -184,14 +199,18 @@ def apply(state: State, event: Event, left_out: int = 0) -> State:
         state = replace(state, active=event.active)
     match event:
         case events.Replied():
-            return replace(state, reply=event, usage=_total(state.usage, event.usage))
+            usage = _total(state.usage, event.usage)
+            return replace(state, reply=event, earlier=state.replies, usage=usage)
         case events.Acted(action=action, actor=actor, proposed=proposed):
-            number = taken + 1
-            takes = environment_of(state.task).takes
             turn = Turn(
-                number, action, actor, event.at, event.active, None, state.reply, proposed, takes
+                *(taken + 1, action, actor, event.at, event.active),
+                reply=state.reply,
+                proposed=proposed,
+                takes=environment_of(state.task).takes,
+                earlier=state.earlier,
             )
-            return replace(_heard_from(state, actor), turns=(*state.turns, turn), reply=None)
+            turns = (*state.turns, turn)
+            return replace(_heard_from(state, actor), turns=turns, reply=None, earlier=())
         case events.Observed(outcome=outcome):
             return replace(
                 _heard_from(state, event.actor),
@@ -203,16 +222,18 @@ def apply(state: State, event: Event, left_out: int = 0) -> State:
         case events.Resumed():
             return replace(state, paused=False)
         case events.Restored(differing_turns=differing):  # This reopens a session after an error.
+            differing = tuple(sorted({*differing, *state.differing_from_parent}))
             return replace(state, paused=False, end=None, differing_turns=differing)
         case events.Ended():
             return replace(_heard_from(state, event.actor), end=event, paused=False)
         case events.Scored(score=score):
             return replace(state, scores=state.scores | {score.grader: score})
-        case events.Forked():  # What the parent spent is counted there.
-            return replace(state, forked_at=taken, usage=None)
+        case events.Forked(differing_turns=differing):  # What the parent spent is counted there.
+            return replace(state, forked_at=taken, usage=None, differing_from_parent=differing)
         case events.Handed(to=to, settings=settings, hint=hint):
             handovers = (*state.handovers, Handover(taken, to, settings, hint))
-            return replace(state, handovers=handovers, reply=None, mixed=state.mixed or bool(hint))
+            mixed = state.mixed or bool(hint)
+            return replace(state, handovers=handovers, reply=None, earlier=(), mixed=mixed)
         case events.Noticed():
             return replace(state, noticed=(*state.noticed, event))
         case events.Noted():

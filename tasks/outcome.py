@@ -18,6 +18,8 @@ class Outcome(Execution, frozen=True):
     """The action could not be understood or was not allowed, so nothing ran."""
     lost: bool = False
     """The sandbox failed under this action twice, so it was rebuilt without it."""
+    failed: bool = False
+    """An imported action failed, by a source that gives no exit code."""
     solution: str | None = None
     """The Python solution, if this turn changed it."""
     score: float | None = None

@@ -28,7 +28,6 @@ from codeturn.tui.navigation import Navigation
 from codeturn.tui.screens.dialogs import AskText
 from codeturn.tui.screens.help import HelpScreen
 from codeturn.tui.screens.home import HomeScreen
-from codeturn.tui.screens.replay import ReplayScreen
 from codeturn.tui.screens.session import SessionScreen
 
 
@@ -73,7 +72,7 @@ class CodeturnApp(App[None]):
         for warning in self._warnings:
             self.notify(warning, severity="warning", timeout=15)
         if self.launch.replay:
-            self.push_screen(ReplayScreen(self.launch.replay))
+            self.replay(self.launch.replay)
         elif self.launch.task:
             self.play(self.launch.task)
         else:

@@ -31,18 +31,43 @@ GROUPS: dict[str, dict[str, Key]] = {
         "give_up": Key("ctrl+g", "Give up", "End the session without an answer"),
         "next_task": Key("f8", "Next task", "When a session is over: play the next task"),
         "replay": Key("f9", "Replay", "When a session is over: step through it"),
+        "hand_over": Key("ctrl+t", "Hand over", "In a fork, hand over to a model; or take over"),
     },
     "Editing a file": {"save": Key("ctrl+s", "Save", "Save the file and close it")},
     "Home": {
         "search": Key("slash", "Search", "Search the list"),
         "switch": Key("f2", "Tasks/Sessions", "Switch between tasks and sessions"),
         "resume": Key("r", "Resume", "Go on with the unfinished session under the cursor"),
+        "report": Key("f3", "Report", "Report on the sessions that the search finds"),
+        "studies": Key("f4", "Studies", "Watch a study's participants and coverage"),
     },
     "Replay": {
         "previous": Key("left", "Previous", "Go back one turn"),
         "next": Key("right", "Next", "Go on one turn"),
         "first": Key("home", "First", "Go to the start"),
         "last": Key("end", "Last", "Go to the end"),
+        "jump": Key("j", "Jump", "Go to a turn by its number"),
+        "previous_mark": Key("left_square_bracket", "Mark before", "Go to the last marked turn"),
+        "next_mark": Key("right_square_bracket", "Mark after", "Go to the next marked turn"),
+        "find": Key("slash", "Find", "Search this session"),
+        "find_next": Key("n", "Find next", "Go to the next match"),
+        "playback": Key("space", "Play", "Play back at the recorded pace, or stop"),
+        "faster": Key("plus", "Faster", "Double the pace"),
+        "slower": Key("minus", "Slower", "Halve the pace"),
+        "sent": Key("m", "Messages", "Show exactly what was sent to the model"),
+        "reference": Key("r", "Reference", "Reveal the reference answer"),
+        "note": Key("a", "Note", "Note and label this turn; at the start or end, the session"),
+        "curve": Key("g", "Grade turns", "Grade the state after every turn, and plot it"),
+        "turning_point": Key("s", "Solved/broke", "Go to the next turn that solved or broke it"),
+        "verify": Key("v", "Verify", "Run the session again, and show the first difference"),
+        "fork": Key("f", "Fork", "Change this turn, go on from it, or hand it to a model"),
+        "tree": Key("t", "Tree", "Show the tree of forks"),
+        "compare": Key("c", "Compare", "Put another session on this task beside this one"),
+    },
+    "Report": {
+        "previous_section": Key("left", "Previous", "Go back one section"),
+        "next_section": Key("right", "Next", "Go on one section"),
+        "save_report": Key("s", "Save", "Save the report as HTML, Markdown or CSV"),
     },
     "Everywhere": {
         "panel": Key("f5", "Panel", "Show the task, the answer or the tests in turn"),
@@ -59,13 +84,26 @@ GROUPS: dict[str, dict[str, Key]] = {
 }
 KEYS = {name: key for group in GROUPS.values() for name, key in group.items()}
 
-# A key that a user had bound before these actions existed stays theirs.
-_ADDED_LATER = {"flag"}
+# A key that a user had bound before any other action existed stays theirs.
+_FIRST_RELEASED = {
+    *("run", "new_line", "check", "submit", "solution", "open_file", "interrupt", "pause"),
+    *("give_up", "next_task", "replay", "save", "search", "switch", "resume", "previous", "next"),
+    *("first", "last", "panel", "zoom", "focus", "page_up", "page_down", "back", "help"),
+    *("palette", "quit"),
+}
 _SPARE = tuple(f"f{number}" for number in range(11, 25))
-_NAMED = {key.value for key in Keys} | {"slash", "question_mark"}
+SYMBOLS = {
+    "slash": "/",
+    "question_mark": "?",
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+    "plus": "+",
+    "minus": "-",
+}
+_NAMED = {key.value for key in Keys} | SYMBOLS.keys()
 _CHORD = re.compile(r"((ctrl|alt|shift|super)\+)*[a-z0-9]")
 # Terminals send ctrl+h, ctrl+i and ctrl+m as Backspace, Tab and Enter.
-_TYPED = re.compile(r".|space|slash|question_mark|enter|tab|backspace|ctrl\+[him]")
+_TYPED = re.compile(rf".|space|{'|'.join(SYMBOLS)}|enter|tab|backspace|ctrl\+[him]")
 
 
 def bind(
@@ -85,8 +123,8 @@ def keymap(chosen: Mapping[str, str]) -> dict[str, list[str]]:
         name: [key.strip().lower() for key in chosen.get(name, default.keys).split(",")]
         for name, default in KEYS.items()
     }
-    for name in _ADDED_LATER - chosen.keys():
-        theirs = {key for other in chosen for key in keys[other]}
+    for name in [name for name in KEYS if name not in _FIRST_RELEASED and name not in chosen]:
+        theirs = {key for other in _heard_with(name) - {name} for key in keys[other]}
         free = (key for key in (*keys[name], *_SPARE) if key not in theirs)
         keys[name] = [next(free, keys[name][0])]
     for title, group in GROUPS.items():
@@ -100,6 +138,13 @@ def keymap(chosen: Mapping[str, str]) -> dict[str, list[str]]:
                 if taken.setdefault(key, name) != name:
                     raise _bad(f"{key!r} is the key of both {taken[key]} and {name}.")
     return keys
+
+
+def _heard_with(name: str) -> set[str]:
+    """The actions that can be on offer at the same time as this one."""
+    everywhere = GROUPS["Everywhere"]
+    groups = [group for group in GROUPS.values() if name in group or name in everywhere]
+    return set(everywhere).union(*groups)
 
 
 def _bad(problem: str) -> BadInput:

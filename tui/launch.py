@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from codeturn.sessions.players.model import ModelPlayer
 from codeturn.sessions.rules import RuleChoice
-from codeturn.sessions.state import State
 from codeturn.sessions.store.log import Log
 from codeturn.tasks.model import Task
 
@@ -21,5 +20,5 @@ class Launch:
     model: ModelPlayer | None = None
     """This plays `task`, while the person watches."""
     stepping: bool = False
-    replay: State | None = None
+    replay: str | None = None
     """Show this session and nothing else."""

@@ -11,6 +11,7 @@ from codeturn.sandbox.protocol import Backend, Progress
 from codeturn.sessions import display, opening
 from codeturn.sessions.engine import Session
 from codeturn.sessions.players.model import ModelPlayer
+from codeturn.sessions.rewind import Rewind
 from codeturn.sessions.state import State
 from codeturn.tasks.model import Task, TaskView
 from codeturn.tui.screens.dialogs import Ask
@@ -44,7 +45,7 @@ class Navigation:
         return self._resumed(await asyncio.to_thread(self._log.load, session_id), None)
 
     async def replay(self, session_id: str) -> Screen[None]:
-        return ReplayScreen(await asyncio.to_thread(self._log.load, session_id))
+        return ReplayScreen(Rewind(await asyncio.to_thread(self._log.events, session_id)))
 
     async def after_crash(self) -> Screen[None] | None:
         """Offer the player each session of theirs that was cut off."""

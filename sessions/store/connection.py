@@ -45,6 +45,8 @@ class Connection:
                     self._migrate()
                 if writable:
                     self._share()
+                elif not self._db.execute("PRAGMA database_list").fetchone()[2]:
+                    self._db.execute("PRAGMA query_only = ON")  # A write to memory would be lost.
             except BaseException:
                 self._db.close()
                 raise

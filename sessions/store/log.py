@@ -93,6 +93,11 @@ class Log:
         rows = self._rows("SELECT text, file, active FROM drafts WHERE session = ?", session_id)
         return Draft(*rows[0]) if rows else Draft()
 
+    @property
+    def last_change(self) -> int:
+        """Grows whenever any process logs an event."""
+        return int(self._rows("SELECT coalesce(max(id), 0) FROM events")[0][0])
+
     def has(self, session_id: str) -> bool:
         return bool(self._rows("SELECT 1 FROM sessions WHERE id = ?", session_id))
 
@@ -110,10 +115,15 @@ class Log:
         return found[0]
 
     def events(self, session_id: str) -> list[Event]:
-        session_id = self.resolve(session_id)
-        rows = self._rows("SELECT data FROM events WHERE session = ? ORDER BY id", session_id)
+        return self.events_since(self.resolve(session_id), 0)[0]
+
+    def events_since(self, session_id: str, seen: int) -> tuple[list[Event], int]:
+        """A session's events after the one with the id `seen`, and the id of its last."""
+        # To follow a session it is quicker to read the log's end than the session's index.
+        query = f"SELECT id, data FROM events WHERE {'+' * bool(seen)}session = ? AND id > ?"
+        rows = self._rows(f"{query} ORDER BY id", session_id, seen)
         try:
-            return [_EVENT.decode(data) for (data,) in rows]
+            return [_EVENT.decode(data) for _, data in rows], rows[-1][0] if rows else seen
         except msgspec.DecodeError as error:
             raise LogError(f"Session {session_id} in {self.path} is damaged: {error}") from error
 

@@ -52,8 +52,11 @@ def add(log: "Log", sessions: Iterable[Whole]) -> list[str]:
         return [added for whole in sessions if (added := _add(log, db, whole))]
 
 
-def erase(log: "Log", session_ids: Collection[str]) -> list[str]:
-    """Remove sessions, and their forks, from every page of the file. Returns all their ids."""
+def delete(log: "Log", session_ids: Collection[str]) -> list[str]:
+    """Remove sessions and their forks, and return all their ids.
+
+    Their bytes stay in the file until `log.connection.compact()`.
+    """
     with log.connection.writing(flush=True) as db:
         db.execute("PRAGMA defer_foreign_keys = ON")
         gone = [row[0] for row in db.execute(_WITH_FORKS, [json.dumps([*session_ids])])]
@@ -64,7 +67,6 @@ def erase(log: "Log", session_ids: Collection[str]) -> list[str]:
                 [json.dumps(gone)],
             )
         db.execute("INSERT INTO search (search) VALUES ('rebuild')")
-    log.connection.compact()
     return gone
 
 

@@ -18,9 +18,9 @@ SELECT id, action, output, reasoning FROM searchable WHERE id = ?
 """
 
 
-def insert_session(db: Database, task: Task, state: State, files: Mapping[str, bytes]) -> None:
+def insert_task(db: Database, task: Task, files: Mapping[str, bytes]) -> None:
     """A file of the task that is not among `files` comes from the installed suites."""
-    task_hash = state.start.task_hash
+    task_hash = task.hash
     if not db.execute("SELECT 1 FROM tasks WHERE hash = ?", (task_hash,)).fetchone():
         db.execute("INSERT INTO tasks VALUES (?, ?, ?)", (task_hash, task.name, _json(task)))
     for digest in task.blobs:
@@ -28,6 +28,10 @@ def insert_session(db: Database, task: Task, state: State, files: Mapping[str, b
         if not is_stored and (digest in files or blobs.has(digest)):
             content = files[digest] if digest in files else blobs.get(digest)
             db.execute("INSERT INTO files VALUES (?, ?)", (digest, content))
+
+
+def insert_session(db: Database, task: Task, state: State, files: Mapping[str, bytes]) -> None:
+    insert_task(db, task, files)
     row = fixed_columns(state) | changing_columns(state)
     places = ", ".join("?" * len(row))
     db.execute(f"INSERT INTO sessions ({', '.join(row)}) VALUES ({places})", [*row.values()])

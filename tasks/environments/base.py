@@ -73,6 +73,10 @@ class Environment(ABC):
             found = ()  # A benchmark has a score even for a task whose reference fails.
         return found + self.paper(answer)
 
+    def as_published(self, turn: int) -> str | None:
+        """What the benchmark's own harness would have shown for a turn, where that can be told."""
+        return None
+
     def reference_is_empty(self) -> bool:
         """Whether the reference runs, and gives nothing to compare with."""
         return False

@@ -48,6 +48,9 @@ class InterCodeBashEnvironment(BashEnvironment):
         expected = bash_paper.Side(reference.changes, reference.execution.output)
         return (bash_paper.grade(self.worlds.frozen.entries, played, expected),)
 
+    def as_published(self, turn: int) -> str | None:
+        return self._outputs.get(turn)
+
     @functools.cached_property
     def _paper_reference(self) -> Reference:
         if not self.conditions.intercode_shell:

@@ -54,6 +54,10 @@ class SqlEnvironment(Environment):
             return (Score("paper", sql_paper.VERSION, self.strict(answer).value),)
         return sql_paper.grade(self._uncut.get(answer.turn), self._reference.table)
 
+    def as_published(self, turn: int) -> str | None:
+        table = self._uncut.get(turn)
+        return f"[{', '.join(sql_paper.texts(table))}]" if table else None
+
     def reference_is_empty(self) -> bool:
         return isinstance(self._expected, grader.ExpectedResult) and not self._expected.rows
 

@@ -13,7 +13,7 @@ def grade(result: Table | None, reference: Table | None) -> tuple[Score, Score]:
     """`paper`, and `paper-ordered`, which has the released code's factor for the rows' order."""
     overlap = ordered = 0.0
     if result is not None:
-        played, expected = _texts(result), _texts(reference) if reference else []
+        played, expected = texts(result), texts(reference) if reference else []
         shared = Counter(played) & Counter(expected)
         union = len(played) + len(expected) - shared.total()
         overlap = ordered = shared.total() / union if union else 1.0
@@ -23,7 +23,7 @@ def grade(result: Table | None, reference: Table | None) -> tuple[Score, Score]:
     return Score("paper", VERSION, overlap), Score("paper-ordered", VERSION, ordered)
 
 
-def _texts(table: Table) -> list[str]:
+def texts(table: Table) -> list[str]:
     return list(table.texts or map(str, table.rows))
 
 

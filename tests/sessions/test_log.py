@@ -98,17 +98,17 @@ def test_a_file_that_is_not_our_log_is_refused_untouched(home, make, message, wr
 def test_a_migration_keeps_every_session_and_one_that_fails_changes_nothing(
     home, any_backend, monkeypatch
 ):
-    def add_notes(db):
-        db.executescript("CREATE TABLE notes (text); ALTER TABLE sessions ADD COLUMN label;")
+    def add_extras(db):
+        db.executescript("CREATE TABLE extras (text); ALTER TABLE sessions ADD COLUMN label;")
 
     def shape():
         with contextlib.closing(Database(home / "codeturn.db")) as db:
-            return db.execute("PRAGMA user_version").fetchone()[0], "notes" in db.table_names()
+            return db.execute("PRAGMA user_version").fetchone()[0], "extras" in db.table_names()
 
     with Log() as log:
         state = play(log, any_backend, bash_task(), ["cat a.txt"])
     now = len(schema.MIGRATIONS)
-    later = [*schema.MIGRATIONS, add_notes, lambda db: db.execute("SELECT nosuch")]
+    later = [*schema.MIGRATIONS, add_extras, lambda db: db.execute("SELECT nosuch")]
     monkeypatch.setattr("codeturn.sessions.store.connection.MIGRATIONS", later)
     with pytest.raises(LogError, match="nosuch"):
         Log()

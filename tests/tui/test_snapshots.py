@@ -61,7 +61,7 @@ async def test_replay(open_app, log, any_backend, snapshot, size, monkeypatch):
     provenance = replace(state.start.provenance, backend="local")
     state = replace(state, start=replace(state.start, provenance=provenance, task_hash="older"))
     monkeypatch.setattr("subprocess.Popen", None)  # Replay starts no sandbox.
-    async with open_app(replay=state, size=size) as user:
+    async with open_app(replay=state.id, size=size) as user:
         await user.sees("The task has changed since")
         await user.press("right", "right")
         assert await user.frame() == snapshot

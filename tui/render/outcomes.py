@@ -28,7 +28,7 @@ def role(outcome: Outcome) -> str:
         return "warning"
     if outcome.score is not None:
         return "success" if outcome.score == 1 else "error"
-    return "error" if outcome.exit_code else "muted"
+    return "error" if outcome.exit_code or outcome.failed else "muted"
 
 
 def output(outcome: Outcome) -> list[Line]:

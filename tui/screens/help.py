@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from codeturn.sessions.display import counted
 from codeturn.sessions.rules import Rules
-from codeturn.tui.keys import GROUPS, bind
+from codeturn.tui.keys import GROUPS, SYMBOLS, bind
 from codeturn.tui.render import lines
 from codeturn.tui.render.lines import BLANK, Line
 from codeturn.tui.screens.dialogs import Dialog
@@ -53,8 +53,11 @@ class HelpScreen(Dialog[None]):
         found += [BLANK, _heading("In the editor"), *(_entry(*entry) for entry in _EDITOR.items())]
         for title, group in GROUPS.items():
             found += [BLANK, _heading(title)]
-            found += [_entry(", ".join(self._keys[name]), key.help) for name, key in group.items()]
+            found += [_entry(self._named(name), key.help) for name, key in group.items()]
         self.query_one(Pane).show([tuple(found)])
+
+    def _named(self, action: str) -> str:
+        return ", ".join(SYMBOLS.get(key, key) for key in self._keys[action])
 
     def on_button_pressed(self) -> None:
         self.close(None)
@@ -65,7 +68,7 @@ def _heading(title: str) -> Line:
 
 
 def _entry(keys: str, meaning: str) -> Line:
-    return Line(Text(meaning), "words", Text(f"{keys.replace('slash', '/'):12} ", "accent"))
+    return Line(Text(meaning), "words", Text(f"{keys:12} ", "accent"))
 
 
 def _rules_text(rules: Rules | None) -> str:

@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from codeturn.sessions import display
-from codeturn.sessions.state import State
+from codeturn.sessions.rewind import Rewind
 from codeturn.tasks import suites
 from codeturn.tui.keys import bind
 from codeturn.tui.render.transcript import Transcript, notice
@@ -20,9 +20,10 @@ class ReplayScreen(SessionScreen):
         bind("back"),
     ]
 
-    def __init__(self, whole: State) -> None:
+    def __init__(self, rewind: Rewind) -> None:
         super().__init__()
-        self._whole = whole
+        self._rewind = rewind
+        self._whole = whole = rewind.whole
         self._end = len(whole.turns) + 1
         self._turns = Transcript(detailed=True)
         self._timeline = Timeline(whole)
@@ -62,7 +63,7 @@ class ReplayScreen(SessionScreen):
 
     def _go(self, step: int) -> None:
         self._timeline.step = step = max(0, min(step, self._end))
-        state = self.state = self._whole if step == self._end else self._whole.after(step)
+        state = self.state = self._whole if step == self._end else self._rewind.after(step)
         blocks = [*self._opening, *self._turns.blocks(state)]
         if step == self._end and not state.end:
             blocks.append(notice("The session is unfinished.", "warning"))
