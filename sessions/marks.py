@@ -18,7 +18,7 @@ def scores(state: State) -> list[float | None]:
         values = state.curve.values
         found = values.get("paper" if state.rules.grader == "paper" else PASSED) or ()
         return [*found, *[None] * (len(state.turns) + 1 - len(found))]
-    return [None, *map(_told, state.turns)]
+    return [None, *(_told(turn, state.rules.grader) for turn in state.turns)]
 
 
 def turning_points(values: list[float | None]) -> list[int]:
@@ -54,8 +54,8 @@ def _texts(turn: Turn) -> list[str]:
     return [turn.action, *said, *seen]
 
 
-def _told(turn: Turn) -> float | None:
-    return turn.outcome.rewards.get("paper", turn.outcome.score) if turn.outcome else None
+def _told(turn: Turn, grader: str) -> float | None:
+    return turn.outcome.rewards.get(grader, turn.outcome.score) if turn.outcome else None
 
 
 def _changes(values: list[float | None]) -> list[tuple[int, float, float]]:

@@ -12,6 +12,7 @@ from codeturn.sessions.events import Status
 from codeturn.sessions.rules import Rules
 from codeturn.sessions.state import State
 from codeturn.tasks.environments import environment_of
+from codeturn.tasks.environments.base import Environment
 from codeturn.tasks.outcome import Outcome, Score
 
 MAX_ACTION = 1_000_000
@@ -83,6 +84,16 @@ def is_scored(state: State, outcome: Outcome) -> bool:
     return state.rules.every_turn and environment.takes != "flag" and answered
 
 
+def with_rewards(state: State, outcome: Outcome, environment: Environment) -> Outcome:
+    """`outcome`, which is that of the last turn in `state`, with what that turn scored."""
+    rules, answer = state.rules, state.answer()
+    scores = environment.paper(answer) if rules.grader == "paper" else environment.grade(answer)
+    rewards = {score.grader: score.value for score in scores}
+    shown = math.floor(round(rewards[rules.grader] * 100, 6)) / 100  # Only 1 shows as 1.
+    told = (f"Score: {shown:g}",) * (rules.feedback != "none")
+    return replace(outcome, rewards=rewards, notes=(*outcome.notes, *told))
+
+
 def rewarded(outcome: Outcome, scores: Sequence[Score]) -> Outcome:
     rewards = {score.grader: score.value for score in scores}
     told = f"Score: {math.floor(round(rewards['paper'] * 100, 6)) / 100:g}"  # Only 1 shows as 1.
@@ -105,7 +116,7 @@ def ending(state: State) -> tuple[Status, str] | None:
     rules, outcome = state.rules, state.turns[-1].outcome if state.turns else None
     if outcome is None or state.end:
         return None
-    if rules.every_turn and 1 in (outcome.score, outcome.rewards.get("paper")):
+    if rules.every_turn and 1 in (outcome.score, outcome.rewards.get(rules.grader)):
         return "submitted", "The score reached 1."
     if state.turns_left > 0:
         return None

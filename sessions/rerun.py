@@ -1,6 +1,5 @@
 """Runs a logged session again in a fresh sandbox, to verify, grade or chart it."""
 
-import contextlib
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,7 +13,6 @@ from codeturn.sessions.events import Charted
 from codeturn.sessions.stage import Stage
 from codeturn.sessions.state import State, Turn
 from codeturn.sessions.store.log import Log
-from codeturn.tasks import suites
 from codeturn.tasks.model import Task
 from codeturn.tasks.outcome import Answer, Outcome, Score
 from codeturn.tasks.worlds.shared import Shared
