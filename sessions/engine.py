@@ -1,25 +1,21 @@
 """The one engine. It knows no player: the app, a model and a script all call `step`."""
 
 import contextlib
-from collections.abc import Callable
-from typing import Self, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Self
 
-from codeturn.errors import BadInput, CannotGrade, CodeturnError, SandboxError
+from codeturn.errors import BadInput, CannotGrade, CodeturnError
 from codeturn.sandbox.guest.wire import scrub
 from codeturn.sandbox.protocol import Progress
 from codeturn.sandbox.records import FileText
-from codeturn.sessions import events, referee
+from codeturn.sessions import events, overtime, referee
 from codeturn.sessions.actions import Action, InvalidAction
 from codeturn.sessions.events import SYSTEM, Actor, Status
+from codeturn.sessions.performer import Performer
 from codeturn.sessions.recorder import Recorder
 from codeturn.sessions.stage import Stage
-from codeturn.sessions.state import State, apply
-from codeturn.tasks.environments.base import Allowance
-from codeturn.tasks.outcome import Answer, Outcome, Score
-
-T = TypeVar("T")
-
-_LOST = "The sandbox failed under this action, and was rebuilt as it was before it."
+from codeturn.sessions.state import State
+from codeturn.tasks.outcome import Answer, Outcome
 
 
 class Session:
@@ -33,6 +29,7 @@ class Session:
         self._recorder = recorder
         self._clock = recorder.clock
         self._stage = stage
+        self._performer = Performer(recorder, stage)
         self._interrupter = SYSTEM
         self.actor = recorder.state.holder
         """Who acts when `step` names nobody."""
@@ -95,18 +92,36 @@ class Session:
         if not self.done and not self.state.paused:
             self._recorder.record(events.Paused("pause"))
             self._clock.stop()
-            self._freeze(True)
+            self._performer.freeze(True)
 
     def unpause(self) -> None:
         if self.state.paused:
             self._recorder.record(events.Resumed())
-            self._freeze(False)
+            self._performer.freeze(False)
             self._clock.start()
 
-    def enforce_time_limit(self) -> None:
-        """Work that has run out of time is kept and graded."""
-        if self.time_left <= 0:
-            self.end_at_limit("The time limit was reached.")
+    def give_back(self, seconds: float) -> None:
+        """Take time that was not the player's, such as a provider's failure, off the clock."""
+        with self._clock.stopped():
+            self._clock.set(max(self.state.active or 0.0, self.elapsed - seconds))
+
+    def enforce_time_limit(self, unsent: Sequence[str] = ()) -> None:
+        """Work that has run out of time is kept and graded. See `overtime` for what is `unsent`."""
+        if self.time_left > 0 or self.done:
+            return
+        self._clock.stop()
+        named = None
+        for text in map(scrub, unsent):
+            if not (action := overtime.usable(self.state, text)):
+                continue
+            if not self._is_wrong(named):
+                break
+            named = action if action.kind in ("check", "submit") else None
+            if not named:
+                self._recorder.record(events.Acted(text, actor=self.actor))
+                self._finish_turn(action, "")
+        if not self.done:
+            self._finish("limit", SYSTEM, named, overtime.reason(self.state))
 
     def end_at_limit(self, reason: str) -> None:
         """Grade the work as it stands, because a limit allows no more."""
@@ -119,10 +134,14 @@ class Session:
         self._recorder.record(events.Ended("error", None, reason=scrub(reason)), hold=True)
 
     def read_file(self, path: str) -> FileText:
-        return self._surviving(lambda: self._stage.environment.read(path))
+        return self._performer.surviving(lambda: self._stage.environment.read(path))
 
     def completions(self, prefix: str) -> list[str]:
-        return self._surviving(lambda: self._stage.environment.completions(prefix))
+        return self._performer.surviving(lambda: self._stage.environment.completions(prefix))
+
+    def schema(self) -> dict[str, list[str]]:
+        """The columns of each table of a SQL task."""
+        return self._performer.surviving(lambda: self._stage.environment.sandbox.schema())
 
     def save_draft(self, text: str, file: str) -> None:
         """Keep unsent text, an open file and the clock's reading, so that a crash loses none."""
@@ -143,7 +162,7 @@ class Session:
         """Write what the log refused, rebuild a failed sandbox, and finish an unfinished turn."""
         self._recorder.record()
         if not self._stage.ready:
-            self._restore(progress)
+            self._performer.restore(progress)
         if self.state.turns and self.state.turns[-1].outcome is None:
             if progress:
                 count = len(self.state.turns)
@@ -179,7 +198,7 @@ class Session:
     def _finish_turn(self, action: Action | None, problem: str) -> Outcome:
         broken = None
         try:
-            outcome = self._outcome(action) if action else referee.refusal(problem)
+            outcome = self._performer.outcome(action) if action else referee.refusal(problem)
         except CannotGrade as error:
             outcome, broken = Outcome(notes=(str(error),)), error
         actor = self._interrupter if outcome.stopped == "interrupt" else SYSTEM
@@ -188,25 +207,15 @@ class Session:
             self.fail(str(broken))
         return outcome
 
-    def _outcome(self, action: Action) -> Outcome:
-        rules = self.state.rules
-        if action.kind in ("check", "submit"):
-            return referee.feedback(self._grade(self.state.answer(action.turn, action.body)), rules)
-        timeout = max(0.1, min(rules.timeout, round(self.time_left, 1)))
-        allowance = Allowance(len(self.state.turns), timeout, rules.max_output)
-        for _ in range(2):
-            try:
-                return self._scored(self._stage.perform(action, allowance))
-            except SandboxError:
-                self._restore()
-        return Outcome(notes=(_LOST,), lost=True)
+    def _answer(self, named: Action | None) -> Answer:
+        return self.state.answer(named.turn, named.body) if named else self.state.answer()
 
-    def _scored(self, outcome: Outcome) -> Outcome:
-        if not referee.is_scored(self.state, outcome):
-            return outcome
-        answer = apply(self.state, events.Observed(outcome)).answer()
-        with self._clock.stopped():
-            return referee.rewarded(outcome, self._stage.environment.paper(answer))
+    def _is_wrong(self, named: Action | None) -> bool:
+        try:
+            scores = self._performer.grade(self._answer(named))
+        except CannotGrade:
+            return False
+        return referee.deciding(scores, self.state.rules).value < 1
 
     def _end_if_due(self) -> None:
         if due := referee.ending(self.state):
@@ -217,9 +226,13 @@ class Session:
     ) -> None:
         self._clock.stop()
         state, named_turn = self.state, action.turn if action else None
-        answer = state.answer(named_turn, action.body if action else "")
+        answer = self._answer(action)
         try:
-            final = referee.without_an_answer(state) if status == "gave-up" else self._grade(answer)
+            final = (
+                referee.without_an_answer(state)
+                if status == "gave-up"
+                else self._performer.grade(answer)
+            )
         except CannotGrade as error:
             self.fail(str(error))
             return
@@ -230,25 +243,3 @@ class Session:
         solved = referee.deciding(scores, state.rules).value == 1
         ended = events.Ended(status, solved, named_turn, reason, answer.text, actor=actor)
         self._recorder.record(*map(events.Scored, scores), ended, hold=True)
-
-    def _grade(self, answer: Answer) -> tuple[Score, ...]:
-        grader = self.state.rules.grader
-        return self._surviving(lambda: self._stage.environment.grade(answer, grader))
-
-    def _surviving(self, work: Callable[[], T]) -> T:
-        try:
-            return work()
-        except SandboxError:
-            self._restore()
-            return work()
-
-    def _restore(self, progress: Progress | None = None) -> None:
-        if self._stage.closed:
-            raise SandboxError("The session is closed.")
-        with self._clock.stopped():
-            differing = self._stage.restore(self.state, progress)
-        self._recorder.record(events.Restored(self._stage.provenance, differing), hold=True)
-
-    def _freeze(self, frozen: bool) -> None:
-        with contextlib.suppress(SandboxError):  # The next action rebuilds it.
-            self._stage.environment.freeze(frozen)

@@ -12,7 +12,7 @@ from codeturn.errors import CodeturnError
 from codeturn.sessions.engine import Session
 
 T = TypeVar("T")
-_Job = tuple[Callable[[], Any], concurrent.futures.Future[Any]]
+_Job = tuple[Callable[[], Any], concurrent.futures.Future[Any] | None]
 
 
 class Driver:
@@ -29,6 +29,10 @@ class Driver:
         future: concurrent.futures.Future[T] = concurrent.futures.Future()
         self._jobs.put((work, future))
         return await asyncio.wrap_future(future)
+
+    def post(self, work: Callable[[], object]) -> None:
+        """Quick work that nobody waits for. It is done even if we close first."""
+        self._jobs.put((work, None))
 
     async def open(self, opener: Callable[[], Session]) -> Session:
         def work() -> Session:
@@ -59,8 +63,11 @@ class Driver:
     def _serve(self) -> None:
         while job := self._jobs.get():
             work, future = job
+            if future is None:
+                with contextlib.suppress(CodeturnError):  # The next action meets the same fault.
+                    work()
             # Once closing, work is dropped unanswered: its caller is about to be cancelled.
-            if not self._closing and future.set_running_or_notify_cancel():
+            elif not self._closing and future.set_running_or_notify_cancel():
                 try:
                     future.set_result(work())
                 except BaseException as error:

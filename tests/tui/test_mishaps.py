@@ -5,7 +5,7 @@ from codeturn.sessions.store.connection import LogError
 from support.host import is_running, unique_sleep
 
 
-def refuse(_):
+def refuse(*_):
     raise LogError("Cannot write the log: database or disk is full.")
 
 
@@ -83,6 +83,21 @@ async def test_an_action_that_the_log_refuses_does_not_run_and_comes_back(
             await user.type("echo once >> f; cat f\n")
             await user.sees("disk is full")
         assert (await user.run("\n")).output == "once\n"
+
+
+async def test_the_task_stays_hidden_until_the_clock_really_runs_again(open_app, log, monkeypatch):
+    async with open_app("bash") as user:
+        await user.sees("Print a.txt.")
+        await user.press("f4")
+        await user.sees("The clock is stopped")
+        with monkeypatch.context() as patch:
+            patch.setattr(log, "append", refuse)
+            await user.press("f4")
+            await user.sees("Cannot")
+            assert "Print a.txt." not in user.screen
+        await user.click("Continue  ")
+        await user.sees("Print a.txt.")
+        assert not user.state.paused
 
 
 async def test_without_a_sandbox_the_app_says_how_to_mend_it(open_app, log, no_docker):

@@ -1,6 +1,11 @@
 import asyncio
 
+import pytest
+from textual import events
+
 from codeturn.sessions.rules import choose_rules
+from codeturn.sessions.timing import timing
+from support.playing import bash_task
 
 
 async def test_a_person_picks_a_task_solves_it_and_steps_through_it(open_app, log):
@@ -145,8 +150,59 @@ async def test_work_that_runs_out_of_time_is_graded(open_app, log):
         await user.until(lambda: session.done)
         user.app.clear_notifications()
         await user.sees("Solved (limit)")
-        await user.sees("The text in the editor was not graded")
+        assert len(user.state.turns) == 1
     assert log.draft(session.state.id).text == "rm a.txt"
+
+
+@pytest.mark.parametrize(
+    ("task", "typed", "opened", "more", "actions"),
+    [
+        ("bash", "cat a.txt", None, "", ["cat a.txt"]),
+        (
+            "python",
+            "double(",
+            "f3",
+            "double = lambda x: 2 * x",
+            [":solution\ndouble = lambda x: 2 * x"],
+        ),
+        (bash_task("f{1}", environment="flag"), "", "ctrl+s", "f{1}", []),
+    ],
+    ids=["prompt", "file", "dialog"],
+)
+async def test_unsent_work_counts_when_time_runs_out(open_app, task, typed, opened, more, actions):
+    async with open_app(task, rules=choose_rules(time_limit=1000)) as user:
+        await user.sees("/16:40")
+        session = user.app.screen.session
+        await user.type(typed)
+        if opened:
+            await user.press(opened)
+            await user.until(lambda: user.app.focused not in (user.editor, None))
+            await user.type(more)
+            await user.sees(more)
+        session._clock.set(1000)
+        await user.sees("Solved (limit)")
+    assert [turn.action for turn in session.state.turns] == actions
+
+
+async def test_idling_other_windows_and_large_pastes_are_recorded_apart(open_app, log):
+    async def spend(seconds, then):
+        session._clock.set(session.elapsed + seconds)
+        user.app.post_message(then)
+        await user.pilot.pause()
+
+    async with open_app("bash") as user:
+        await user.sees("turn 0/30")
+        session = user.app.screen.session
+        await spend(20, events.Paste("#" * 300))
+        await spend(200, events.Paste("short"))
+        await spend(5, events.AppBlur())
+        await spend(30, events.AppFocus())
+        await user.press("f1")
+        await spend(130, events.Key("down", None))
+        session._clock.set(session.elapsed + 400)  # And then the connection drops.
+    spent = timing(log.events(session.state.id))
+    assert (spent.idle, spent.idle_stretches, spent.unfocused) == pytest.approx((730, 3, 30))
+    assert (spent.pastes, spent.pasted_characters, spent.thinking < 100) == (1, 300, True)
 
 
 async def test_a_doubled_key_spends_one_check(open_app):

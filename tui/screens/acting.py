@@ -23,10 +23,10 @@ class ActingScreen(LiveScreen):
         """Actions that were sent while another was running."""
 
     def extra_blocks(self) -> list[Block]:
+        if not (self.state and self.is_open):
+            return []
         blocks = [notice(f"Waiting: {one_line(text[:200])}", "muted") for text in self.waiting]
-        if self.state and self.is_open and not self.state.turns_left:
-            blocks.append(notice(NO_TURNS, "warning"))
-        return blocks
+        return blocks + [notice(NO_TURNS, "warning")] * (not self.state.turns_left)
 
     def take(self, text: str, then: Callable[[bool], object] = lambda _: None) -> None:
         """`then` is told whether the action was refused. A person's slip costs no turn."""
@@ -38,6 +38,8 @@ class ActingScreen(LiveScreen):
     @work
     async def _take(self, text: str, then: Callable[[bool], object]) -> None:
         async with self.turn_lock:
+            if self.is_open and self.session.time_left <= 0:
+                return  # It stays waiting, to be graded with the rest of the unsent work.
             self.waiting.remove(text)
             if not self.is_open:
                 self.redraw()
@@ -58,5 +60,6 @@ class ActingScreen(LiveScreen):
             then(len(self.session.state.turns) == len(before.turns) and self.is_open)
 
     def _step(self, text: str) -> None:
-        self.session.unpause()  # In case the log refused the end of a pause.
-        self.session.step(text)
+        self.session.enforce_time_limit([text])  # The time may have run out on its way here.
+        if not self.session.done:
+            self.session.step(text)

@@ -1,5 +1,6 @@
 """Small dialogs."""
 
+import asyncio
 from typing import TypeVar
 
 from textual import on
@@ -103,9 +104,13 @@ class AskText(Dialog[str]):
         yield self._input
         yield self.buttons(self._yes)
 
+    @property
+    def value(self) -> str:
+        return self._input.value.strip()
+
     @on(Input.Submitted)
     def _entered(self) -> None:
-        self.close(self._input.value.strip())
+        self.close(self.value)
 
     @on(Button.Pressed)
     def _pressed(self, event: Button.Pressed) -> None:
@@ -139,6 +144,8 @@ class Curtain(Dialog[None]):
         super().__init__("Paused")
         self.add_class("paused")
         self._clock = Label("The clock stops when the running action ends.")
+        self._held = self._lifted = False
+        self._wanted_back = asyncio.Event()
 
     def compose(self) -> ComposeResult:
         yield from super().compose()
@@ -148,11 +155,22 @@ class Curtain(Dialog[None]):
         yield self._clock
         yield self.buttons(None, "Continue")
 
-    def clock_stopped(self, elapsed: float) -> None:
-        self._clock.update(
-            f"The clock is stopped at {display.clock(elapsed)}, and the task is hidden."
-        )
+    def hold(self) -> bool:
+        """From now on only its owner closes it. False if the player has come back already."""
+        self._held = not self._lifted
+        return self._held
+
+    async def wait(self, elapsed: float, problem: str = "") -> None:
+        """Until the player wants to go on."""
+        stopped = f"The clock is stopped at {display.clock(elapsed)}, and the task is hidden."
+        self._clock.update(Content(display.visible(f"{stopped} {problem}")))
+        await self._wanted_back.wait()
+        self._wanted_back.clear()
 
     @on(Button.Pressed)
-    def _pressed(self) -> None:
-        self.close(None)
+    def action_back(self) -> None:
+        if self._held:
+            self._wanted_back.set()
+        else:
+            self._lifted = True
+            self.close(None)

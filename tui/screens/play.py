@@ -1,24 +1,21 @@
 """A person plays a task."""
 
-import asyncio
 import contextlib
+from collections.abc import Callable
+from typing import Any
 
 from textual import work
-from textual.screen import ModalScreen
 
-from codeturn.errors import CodeturnError
 from codeturn.sessions.actions import Action, InvalidAction, Kind, parse_action
 from codeturn.sessions.store.log import Draft
 from codeturn.tasks.environments.python import SOLUTION
 from codeturn.tasks.model import TaskView
 from codeturn.tui.keys import bind
-from codeturn.tui.render.lines import Block
-from codeturn.tui.render.transcript import notice
 from codeturn.tui.screens.acting import NO_TURNS
-from codeturn.tui.screens.dialogs import Ask, AskText, Curtain
-from codeturn.tui.screens.editing import EditingScreen
+from codeturn.tui.screens.dialogs import Ask, AskText, Dialog
 from codeturn.tui.screens.live import Opener
 from codeturn.tui.screens.submit import SubmitDialog
+from codeturn.tui.screens.timed import TimedScreen
 
 _HINTS = {
     "bash": "Type a command. Enter runs it; Tab completes paths.",
@@ -26,12 +23,9 @@ _HINTS = {
     "python": "Type Python. Enter runs it; a blank line ends a block.",
 }
 _ONE_ATTEMPT = "Under these rules code cannot be tried out. Write it in the solution, and save."
-_LAST_CALL = 30
-_SEND_IT = "Time is nearly up. Only what you have run or saved is graded."
-_UNSENT = "Time ran out. The text in the editor was not graded, and is kept in the log as a draft."
 
 
-class PlayScreen(EditingScreen):
+class PlayScreen(TimedScreen):
     BINDINGS = [
         *(bind(name) for name in ("run", "check", "submit", "solution", "open_file", "pause")),
         bind("give_up"),
@@ -41,9 +35,9 @@ class PlayScreen(EditingScreen):
 
     def __init__(self, task: TaskView, opener: Opener) -> None:
         super().__init__(task, opener, _HINTS[task.language])
-        self._warned = self._left_unsent = False
 
     async def opened(self, draft: Draft) -> None:
+        await super().opened(draft)
         state = self.session.state
         ran = [action.body for t in state.turns if (action := t.parsed) and action.kind == "run"]
         self.prompt.history[:0] = [code.rstrip() for code in ran]
@@ -58,9 +52,6 @@ class PlayScreen(EditingScreen):
         unsent = "\n".join(filter(None, [*self.waiting, self.prompt.editor.text]))
         return unsent, self._file.action.text if self._file else ""
 
-    def extra_blocks(self) -> list[Block]:
-        return super().extra_blocks() + [notice(_UNSENT, "warning")] * self._left_unsent
-
     def redraw(self) -> None:
         super().redraw()
         if self.state:
@@ -71,20 +62,6 @@ class PlayScreen(EditingScreen):
             if not self.is_open:
                 self._close_file()
                 self.transcript.focus()
-
-    def tick(self) -> None:
-        super().tick()
-        if not self.is_open or self.session.time_left > _LAST_CALL:
-            return
-        if self.session.time_left <= 0 and not self.turn_lock.locked():
-            self._time_is_up()
-        elif self._has_unsent and not self._warned:
-            self._warned = True
-            self.notify(_SEND_IT, severity="warning", timeout=10)
-
-    @property
-    def _has_unsent(self) -> bool:
-        return bool(self.prompt.editor.text.strip() or (self._file and self._file.modified))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         state, running = self.state, self.activity == "running…"
@@ -127,34 +104,21 @@ class PlayScreen(EditingScreen):
                 return
         if self._environment.takes == "flag":
             self._ask_for_flag("submit")
-        elif action := await self.app.push_screen_wait(SubmitDialog(self.session.state)):
-            self.take(action.text)
+        else:
+            dialog = SubmitDialog(self.session.state)
+            await self._confirm(dialog, lambda: dialog.action)
 
     @work
     async def _ask_for_flag(self, kind: Kind) -> None:
         verb, last = kind.capitalize(), self.session.state.answer().text
         question = AskText(f"{verb} a flag", "Type or paste the flag.", verb, last)
-        if flag := await self.app.push_screen_wait(question):
-            self.take(Action(kind, flag).text)
+        await self._confirm(question, lambda: Action(kind, question.value))
 
     @work
     async def action_give_up(self) -> None:
         question = Ask("Give up?", "The session ends, and counts as not solved.", "Give up", False)
         if await self.app.push_screen_wait(question):
             self.take(":give-up")
-
-    @work
-    async def action_pause(self) -> None:
-        closed = asyncio.Event()
-        curtain = Curtain()
-        self.app.push_screen(curtain, lambda _: closed.set())
-        async with self.turn_lock:
-            if await self.attempt("pausing…", self.session.pause):
-                curtain.clock_stopped(self.session.elapsed)
-            else:
-                curtain.close(None)
-            await closed.wait()
-            await self.attempt("", self.session.unpause)
 
     def action_done(self) -> None:
         self.action_back()
@@ -175,17 +139,11 @@ class PlayScreen(EditingScreen):
         sent = text if text.startswith(":") else text.rstrip()
         self.take(sent, lambda refused: self._put_back(sent if refused else ""))
 
-    @work
-    async def _time_is_up(self) -> None:
-        async with self.turn_lock:
-            if not self.is_open:
-                return
-            draft, self._left_unsent = self.draft(), self._has_unsent
-            while isinstance(self.app.screen, ModalScreen):
-                self.app.pop_screen()
-            with contextlib.suppress(CodeturnError):
-                await self.driver.call(lambda: self.session.save_draft(*draft))
-            await self.attempt("grading…", self.session.enforce_time_limit)
+    async def _confirm(self, dialog: Dialog[Any], action: Callable[[], Action]) -> None:
+        """What the dialog holds counts as unsent work for as long as it is open."""
+        self.unconfirmed = lambda: action().text if dialog in self.app.screen_stack else ""
+        if await self.app.push_screen_wait(dialog):
+            self.take(action().text)
 
     def _put_back(self, text: str) -> None:
         if text:

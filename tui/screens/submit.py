@@ -63,15 +63,13 @@ class SubmitDialog(Dialog[Action]):
             and (action := turn.parsed)
             and (turn.outcome.solution is not None if has_solution else action.kind == "run")
         ]
+        labels = (f"Turn {turn.number}: {turn.action[:200]}" for turn in self._turns)
+        self._choices = _Turns(*(Content(one_line(label)) for label in labels))
+        self._choices.border_title = "Take the answer from"
 
     def compose_body(self) -> ComposeResult:
-        labels = (
-            Content(one_line(f"Turn {turn.number}: {turn.action[:200]}")) for turn in self._turns
-        )
         if self._turns:
-            choices = _Turns(*labels)
-            choices.border_title = "Take the answer from"
-            yield choices
+            yield self._choices
         pane = Pane("What will be submitted")
         pane.can_focus = bool(self._turns)
         yield pane
@@ -82,8 +80,12 @@ class SubmitDialog(Dialog[Action]):
         self._preview()
 
     @property
+    def action(self) -> Action:
+        return Action("submit", self._function.value.strip(), turn=self._named_turn)
+
+    @property
     def _named_turn(self) -> int | None:
-        index = self.query_one(OptionList).highlighted if self._turns else None
+        index = self._choices.highlighted
         return self._turns[index].number if index else None
 
     @on(OptionList.OptionHighlighted)
@@ -95,7 +97,7 @@ class SubmitDialog(Dialog[Action]):
 
     @on(Input.Submitted)
     def action_submit(self) -> None:
-        self.close(Action("submit", self._function.value.strip(), turn=self._named_turn))
+        self.close(self.action)
 
     @on(Button.Pressed)
     def _pressed(self, event: Button.Pressed) -> None:
