@@ -64,9 +64,9 @@ class Performer:
         state = self._recorder.state
         if not referee.is_scored(state, outcome):
             return outcome
-        answer = apply(state, events.Observed(outcome)).answer()
+        after = apply(state, events.Observed(outcome))
         with self._recorder.clock.stopped():
-            return referee.rewarded(outcome, self._stage.environment.paper(answer))
+            return referee.with_rewards(after, outcome, self._stage.environment)
 
 
 def _timeout(state: State) -> float:
