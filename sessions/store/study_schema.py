@@ -65,6 +65,7 @@ CREATE TABLE exclusions (
 );
 CREATE TABLE withdrawals (
     pseudonym_hash TEXT PRIMARY KEY,
+    code_hash TEXT NOT NULL,
     study TEXT NOT NULL,
     scripted INTEGER NOT NULL,
     at REAL NOT NULL

@@ -99,7 +99,7 @@ def amend(log: Log, file: StudyFile, reason: str, redraw: bool = False) -> Study
 
 def frozen_tasks(log: Log, design: Design) -> Drawn:
     tasks, practice = (
-        tuple(log.task(entry.hash) for entry in entries.values())
+        tuple(_frozen_task(log, name, entry.hash) for name, entry in entries.items())
         for entries in (design.tasks, design.practice)
     )
     return Drawn(tasks, practice, design.pool, design.flagged)
@@ -111,6 +111,17 @@ def keep_task(log: Log, task: Task) -> None:
         db.execute("INSERT OR IGNORE INTO tasks VALUES (?, ?, ?)", row)
         for digest in task.blobs:
             db.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", (digest, blobs.get(digest)))
+
+
+def has_task(log: Log, task_hash: str) -> bool:
+    with log.connection.reading() as db:
+        return bool(db.execute("SELECT 1 FROM tasks WHERE hash = ?", [task_hash]).fetchone())
+
+
+def _frozen_task(log: Log, name: str, task_hash: str) -> Task:
+    if not has_task(log, task_hash):  # A kit has only its participant's.
+        raise BadInput(f"{log.path} lacks {name}. Use the log in which the study was frozen.")
+    return log.task(task_hash)
 
 
 def _store(log: Log, file: StudyFile, drawn: Drawn, number: int, reason: str) -> None:

@@ -88,6 +88,7 @@ class Exclusion(Row, frozen=True):
 class Withdrawal(Row, frozen=True):
     table = "withdrawals"
     pseudonym_hash: str
+    code_hash: str
     study: str
     scripted: bool
     at: float

@@ -1,4 +1,4 @@
-"""Erases a participant. What stays is a hash of their pseudonym, so no merge brings them back."""
+"""Erases a participant. What stays is hashes of their pseudonym and code, for merges to heed."""
 
 import contextlib
 import json
@@ -19,6 +19,11 @@ def claim(log: Log, pseudonym: str) -> Claim:
         raise _at_work(pseudonym) from error
 
 
+def has_withdrawn(log: Log, pseudonym_or_code: str) -> bool:
+    mark = codes.hashed(pseudonym_or_code)
+    return any(mark in (w.pseudonym_hash, w.code_hash) for w in tables.select(log, Withdrawal))
+
+
 def withdraw(log: Log, person: Person) -> int:
     """Returns how many sessions were erased, forks of theirs included.
 
@@ -31,8 +36,8 @@ def withdraw(log: Log, person: Person) -> int:
             raise _at_work(person.pseudonym)
         gone = transfer.erase(log, theirs)
         with log.connection.writing(flush=True) as db:
-            mark = codes.hashed(person.pseudonym)
-            tables.insert(log, Withdrawal(mark, person.study, person.scripted, time.time()))
+            marks = codes.hashed(person.pseudonym), person.code_hash
+            tables.insert(log, Withdrawal(*marks, person.study, person.scripted, time.time()))
             db.execute(
                 "DELETE FROM exclusions WHERE subject IN (SELECT value FROM json_each(?))",
                 [json.dumps([person.pseudonym, *gone])],
