@@ -28,7 +28,7 @@ def answers(ledger: Ledger) -> list[Answered]:
             file = ledger.study.design_at(answer.version).file
             kind = next(q.kind for q in (*file.before, *file.after_task) if q.id == answer.question)
             why = ledger.excluded(attempt) if attempt else ledger.why_excluded(person.pseudonym)
-            about = (attempt.task, attempt.condition) if attempt else (None, None)
+            task, condition = (attempt.task, attempt.condition) if attempt else (None, None)
             who = person.pseudonym, person.scripted, bool(why)
-            found.append(Answered(*who, *about, answer.question, kind, answer.value))
+            found.append(Answered(*who, task, condition, answer.question, kind, answer.value))
     return found

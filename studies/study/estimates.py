@@ -93,7 +93,9 @@ def minutes(log: Log, design: Design, drawn: Drawn) -> Minutes:
 
 
 def points(difference: float | None) -> str:
-    return f"{difference * 100:.0f} percentage points" if difference else "none, at this size"
+    if difference is None:
+        return "no difference"
+    return f"a difference of {difference * 100:.0f} percentage points"
 
 
 def _smallest(parts: list[tuple[float, float]]) -> float | None:

@@ -1,17 +1,16 @@
-"""Sentences about a study, each filled in from the log. The paragraph and checklist share them."""
+"""Sentences about what happened in a study, for the methods paragraph and the checklist."""
 
 import statistics
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
 
-from codeturn.sessions.display import clock, counted
-from codeturn.sessions.rules import Rules
+from codeturn.sessions.display import counted
 from codeturn.sessions.timing import timing
 from codeturn.studies.study import estimates, scope, tables
 from codeturn.studies.study.answers import answers
 from codeturn.studies.study.estimates import Size
 from codeturn.studies.study.ledger import Ledger
+from codeturn.studies.study.plan_text import listed, span
 from codeturn.studies.study.tables import Consent, Withdrawal
 
 
@@ -50,27 +49,6 @@ class Facts:
             )
         return text
 
-    def tasks(self) -> str:
-        design, wanted = self._design, self._design.file.tasks
-        source = listed(dict.fromkeys(name.partition("/")[0] for name in design.tasks))
-        text = f"The study used {counted(len(design.tasks), 'task')} from {source}"
-        if len(design.tasks) < design.pool:
-            strata = f" stratified by {listed(wanted.stratify_by)}" * bool(wanted.stratify_by)
-            text += f", a random sample{strata} (seed {design.file.seed}) of {design.pool:,}"
-        if design.flagged:
-            text += f", after leaving out {len(design.flagged)} that were flagged as faulty"
-        return f"{text}."
-
-    def assignment(self) -> str:
-        design, plan = self._design, self._design.file.assignment
-        text = (
-            f"Each participant was to get {counted(design.tasks_each, 'task')}, none twice, in a"
-            " seeded, counterbalanced order that gave out the least attempted task first."
-        )
-        if len(design.conditions) > 1:
-            text += f" The conditions {listed(design.conditions)} varied {plan.conditions} participants."
-        return text
-
     def results(self) -> str:
         if not self._results:
             return "No person has a result yet."
@@ -80,33 +58,6 @@ class Facts:
             f"{counted(len(people), 'participant')} gave {counted(len(self._results), 'result')}"
             f" ({span(people.values())} each) on {counted(len(tasks), 'task')}"
             f" ({span(tasks.values())} for each)."
-        )
-
-    def practice(self) -> str:
-        if not (count := len(self._design.practice)):
-            return "There was no practice."
-        return f"Participants began with {counted(count, 'practice task')}, not timed or counted."
-
-    def limits(self) -> str:
-        entries, names = self._design.tasks.values(), self._design.conditions
-        each = [_limits([entry.rules[name] for entry in entries]) for name in names]
-        if len(set(each)) == 1:
-            return f"A task allowed {each[0]}."
-        return " ".join(
-            f"In {n}, a task allowed {text}." for n, text in zip(names, each, strict=True)
-        )
-
-    def instructions(self) -> str:
-        told = [each for each in self._design.file.conditions if each.instructions]
-        extra = (
-            f" In {each.name}, people alone were also told: “{each.instructions}”" for each in told
-        )
-        return f"People and models are given the same task text.{''.join(extra)}"
-
-    def scoring(self) -> str:
-        graders = {r.grader for entry in self._design.tasks.values() for r in entry.rules.values()}
-        return (
-            f"Every attempt was graded by a program, codeturn's {listed(sorted(graders))} grader."
         )
 
     def models(self) -> str:
@@ -124,14 +75,14 @@ class Facts:
 
     def power(self) -> str:
         planned = Size.planned(self._study.design_at(1))
-        text = f"The design that was frozen had {_detects(planned)}"
+        text = f"As frozen, the design could detect {_detects(planned)}"
         if self._results:
             tasks = len({attempt.task for attempt in self._results})
             people = len({attempt.participant for attempt in self._results})
             plan = Size.planned(self._design)
             attempts = len(self._results) / tasks / plan.conditions
             reached = Size(tasks, people, attempts, plan.conditions, plan.between)
-            text += f"; the results so far have {_detects(reached)}"
+            text += f"; the results reached can detect {_detects(reached)}"
         return f"{text}. This assumes {estimates.ASSUMPTIONS}."
 
     def freezing(self) -> str:
@@ -171,8 +122,8 @@ class Facts:
         if not (timed := [each for each in map(timing, sessions) if each]):
             return "No time has been recorded yet."
         return (
-            f"The median attempt took {clock(statistics.median(each.active for each in timed))}"
-            f" (minutes and seconds) of active time. Of {counted(len(timed), 'attempt')},"
+            f"The median attempt took {statistics.median(each.active for each in timed):,.0f} s"
+            f" of active time. Of {counted(len(timed), 'attempt')},"
             f" {sum(bool(each.idle_stretches) for each in timed)} had an idle stretch,"
             f" {sum(bool(each.focus_losses) for each in timed)} lost focus and"
             f" {sum(bool(each.pastes) for each in timed)} had a large paste."
@@ -202,40 +153,13 @@ class Facts:
                 parts.append(f"“{question.text}” Median {median:g}, range {span(numbers)}.")
         return " ".join(parts) or "No answers about their background were recorded."
 
-    def follow_up(self) -> str:
-        asked = " ".join(f"“{question.text}”" for question in self._design.file.after_task)
-        return f"After each task: {asked}" if asked else "Nothing was asked after a task."
-
-
-def listed(items: Iterable[str]) -> str:
-    *others, last = [*items] or [""]
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def span(numbers: Iterable[float]) -> str:
-    low, *_, high = sorted([*numbers] * 2)
-    return f"{low:g}" if low == high else f"{low:g} to {high:g}"
-
-
-def _limits(rules: Sequence[Rules]) -> str:
-    minutes = [each.time_limit / 60 for each in rules if each.time_limit]
-    checks = [each.max_checks * each.allows_checks for each in rules]
-    feedback = listed(sorted({each.feedback for each in rules}))
-    parts = [
-        f"{span(each.max_turns for each in rules)} turns",
-        f"{span(each.timeout for each in rules)} s for an action",
-        f"{span(minutes)} min of active time" if minutes else "any length of time",
-        f"{span(checks)} checks (feedback: {feedback})" if any(checks) else "no checks",
-    ]
-    return listed(parts) + ", with a score after every turn" * any(r.every_turn for r in rules)
-
 
 def _detects(size: Size) -> str:
     found = estimates.detectable(size)
-    text = f"a smallest detectable difference from a model of {estimates.points(found.against_a_model)}"
+    wanted = {"from a model": found.against_a_model}
     if size.conditions > 1:
-        text += f", and between conditions of {estimates.points(found.between_conditions)}"
-    return text
+        wanted["between conditions"] = found.between_conditions
+    return listed(f"{estimates.points(value)} {what}" for what, value in wanted.items())
 
 
 def _day(at: float) -> str:

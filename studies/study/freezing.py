@@ -7,6 +7,7 @@ import msgspec
 from codeturn.errors import BadInput
 from codeturn.sandbox.guest.wire import scrub
 from codeturn.sandbox.records import Record
+from codeturn.sessions.store import writing
 from codeturn.sessions.store.log import Log
 from codeturn.studies.study import sampling, tables
 from codeturn.studies.study.design import Design, changes, design_of
@@ -107,10 +108,7 @@ def frozen_tasks(log: Log, design: Design) -> Drawn:
 
 def keep_task(log: Log, task: Task) -> None:
     with log.connection.writing() as db:
-        row = task.hash, task.name, msgspec.json.encode(task).decode()
-        db.execute("INSERT OR IGNORE INTO tasks VALUES (?, ?, ?)", row)
-        for digest in task.blobs:
-            db.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", (digest, blobs.get(digest)))
+        writing.insert_task(db, task, {})
 
 
 def has_task(log: Log, task_hash: str) -> bool:

@@ -6,11 +6,18 @@ Rigorous & Transparent Human Baselines in Model Evaluations", arXiv 2506.13776.
 
 from codeturn.sandbox.records import Record
 from codeturn.sessions.store.log import Log
-from codeturn.studies.study import freezing
+from codeturn.studies.study import freezing, plan_text
 from codeturn.studies.study.facts import Facts
 from codeturn.studies.study.ledger import Ledger
 
 _CLOCK = "The clock ran only while a task was on show, and work that ran out of time was graded."
+
+_ANALYSIS = (
+    "Success rates have 95% Wilson intervals, at the effective sample size from a cluster bootstrap"
+    " over participants and tasks. People and models are paired on shared tasks, by an exact"
+    " McNemar test with one attempt each and otherwise a t test on the bootstrap's error. Time is"
+    " the geometric mean of successes, and a Kaplan-Meier curve with unsolved attempts censored."
+)
 
 
 class Methods(Record, frozen=True):
@@ -21,14 +28,14 @@ class Methods(Record, frozen=True):
 
 def methods(log: Log, study: str) -> Methods:
     ledger = Ledger(log, freezing.load(log, study))
-    facts, about = Facts(ledger), ledger.study.design.file.about
+    facts, design = Facts(ledger), ledger.study.design
 
     def stated(key: str) -> str:
-        return getattr(about, key).strip() or f"Not stated. Give `{key}` under [about]."
+        return getattr(design.file.about, key).strip() or f"Not stated. Give `{key}` under [about]."
 
     checklist = {
-        "Tasks": facts.tasks(),
-        "Assignment and order": facts.assignment(),
+        "Tasks": plan_text.tasks(design),
+        "Assignment and order": plan_text.assignment(design),
         "Power": facts.power(),
         "Freezing and amendments": facts.freezing(),
         "Preregistration": stated("preregistration"),
@@ -41,23 +48,24 @@ def methods(log: Log, study: str) -> Methods:
         "Pay": stated("compensation"),
         "Consent and completion": facts.participants(),
         "Background": facts.background(),
-        "Training": facts.practice(),
+        "Training": plan_text.practice(design),
         "Sample reached": facts.results(),
         "Models": facts.models(),
-        "Instructions": facts.instructions(),
+        "Instructions": plan_text.instructions(design),
         "Interface and tools": facts.setting(),
         "Outside help": stated("outside_help"),
-        "Effort allowed": facts.limits(),
+        "Effort allowed": plan_text.limits(design),
         "Time and attention": facts.time(),
-        "Participants' explanations": facts.follow_up(),
-        "Scoring": facts.scoring(),
+        "Participants' explanations": plan_text.follow_up(design),
+        "Scoring": plan_text.scoring(design),
         "Exclusions": facts.exclusions(),
-        "Uncertainty": "codeturn's report gives 95% intervals, and pairs people and models by task.",
+        "Uncertainty and tests": _ANALYSIS,
         "Data and materials": "codeturn's anonymised bundle holds the design, results and turns.",
     }
     told = (
         *("Tasks", "Consent and completion", "Training", "Assignment and order", "Effort allowed"),
         *("Scoring", "Sample reached", "Exclusions", "Models", "Freezing and amendments", "Power"),
+        "Uncertainty and tests",
     )
     sentences = [checklist[item] for item in told]
     sentences.insert(told.index("Scoring"), _CLOCK)

@@ -1,5 +1,6 @@
 """A study's progress in words and rows, the same for `study status` and the screen."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,8 +9,12 @@ from codeturn.studies.study.freezing import Study
 from codeturn.studies.study.ledger import Ledger
 from codeturn.studies.study.progress import Progress
 
-Table = tuple[Sequence[str], list[Sequence[str]]]
-"""A heading, and rows."""
+Rows = list[Sequence[str]]
+HEADINGS = {
+    "Participants": ("participant", "stage", "done", "solved", "time", "task or code", "seen"),
+    "Coverage": ("task", "condition", "results", "", "solved", "under way", "scripted"),
+    "Record": ("when", "what", "why"),
+}
 
 
 def summary(study: Study, now: Progress) -> list[str]:
@@ -30,9 +35,13 @@ def summary(study: Study, now: Progress) -> list[str]:
     return [*lines, f"Models: {', '.join(models) or 'none'}."]
 
 
-def participants(now: Progress) -> Table:
-    heading = "participant", "stage", "done", "solved", "time", "task or code", "last seen"
-    return heading, [
+def tables(ledger: Ledger, now: Progress) -> dict[str, Rows]:
+    """By the titles of HEADINGS."""
+    return {"Participants": _people(now), "Coverage": _coverage(now), "Record": _record(ledger)}
+
+
+def _people(now: Progress) -> Rows:
+    return [
         (
             each.participant,
             each.stage + ", excluded" * bool(each.excluded),
@@ -40,15 +49,14 @@ def participants(now: Progress) -> Table:
             str(each.solved),
             clock(each.active),
             each.completion_code or each.task or "",
-            moment(each.last_seen) if each.last_seen else "",
+            _ago(each.last_seen) if each.last_seen else "",
         )
         for each in now.standings
     ]
 
 
-def coverage(now: Progress) -> Table:
-    heading = "task", "condition", "results", "", "solved", "under way", "scripted"
-    return heading, [
+def _coverage(now: Progress) -> Rows:
+    return [
         (
             cell.task,
             cell.condition,
@@ -60,7 +68,7 @@ def coverage(now: Progress) -> Table:
     ]
 
 
-def record(ledger: Ledger) -> Table:
+def _record(ledger: Ledger) -> Rows:
     """The freezing, the amendments, and the exclusions that stand."""
     study = ledger.study
     first, *amendments = study.versions
@@ -69,7 +77,14 @@ def record(ledger: Ledger) -> Table:
         changed = ", ".join(study.changes_in(version))
         rows.append((version.at, f"amended to {version.hash[:12]}: {changed}", version.reason))
     rows += [(e.at, f"excluded {e.kind} {e.subject}", e.reason) for e in ledger.exclusions.values()]
-    return ("when", "what", "why"), [(moment(at), *rest) for at, *rest in sorted(rows)]
+    return [(moment(at), *rest) for at, *rest in sorted(rows)]
+
+
+def _ago(at: float) -> str:
+    minutes = max(0, int(time.time() - at)) // 60
+    if minutes < 120:
+        return f"{minutes} min"
+    return f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // (24 * 60)} d"
 
 
 def _bar(results: int, target: int) -> str:

@@ -6,6 +6,7 @@ import time
 
 from codeturn.sessions.store import transfer
 from codeturn.sessions.store.claims import Claim, InUse
+from codeturn.sessions.store.filters import Filter
 from codeturn.sessions.store.log import Log
 from codeturn.studies.study import codes, tables
 from codeturn.studies.study.tables import Person, Withdrawal
@@ -25,17 +26,13 @@ def has_withdrawn(log: Log, pseudonym_or_code: str) -> bool:
 
 
 def withdraw(log: Log, person: Person) -> int:
-    """Returns how many sessions were erased, forks of theirs included.
-
-    Their own row goes last, so a withdrawal that was cut off can be asked for again.
-    """
+    """Returns how many sessions were erased, forks of theirs included."""
     with contextlib.ExitStack() as held:
         held.callback(claim(log, person.pseudonym).release)
-        theirs = [summary.id for summary in log.sessions(player=person.actor)]
-        if any(map(log.is_live, theirs)):
-            raise _at_work(person.pseudonym)
-        gone = transfer.erase(log, theirs)
         with log.connection.writing(flush=True) as db:
+            gone = transfer.delete(log, log.ids(Filter(player=person.pseudonym)))
+            if any(map(log.is_live, gone)):
+                raise _at_work(person.pseudonym)
             marks = codes.hashed(person.pseudonym), person.code_hash
             tables.insert(log, Withdrawal(*marks, person.study, person.scripted, time.time()))
             db.execute(
@@ -43,7 +40,7 @@ def withdraw(log: Log, person: Person) -> int:
                 [json.dumps([person.pseudonym, *gone])],
             )
             db.execute("DELETE FROM participants WHERE pseudonym = ?", [person.pseudonym])
-        log.connection.compact()
+    log.connection.compact()
     return len(gone)
 
 
