@@ -1,0 +1,1 @@
+"""Reports. Sessions become trials, trials become figures, and figures become one document."""

@@ -1,0 +1,105 @@
+"""Which trials are pooled, and what each pool is called."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec.structs import asdict
+
+from codeturn.sessions.events import Actor
+from codeturn.studies.report.statistics.rates import Attempt
+from codeturn.studies.report.trials import Setup, Trial
+
+T = TypeVar("T")
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Group(NamedTuple):
+    """The trials of one setup, on any suites."""
+
+    setup: Setup
+    name: str
+    variant: str
+    """What sets it apart from others with the same player, strategy and rules' name."""
+    trials: Sequence[Trial]
+
+
+def split(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+    found = defaultdict(list)
+    for item in items:
+        found[key(item)].append(item)
+    return dict(found)
+
+
+def attempts(trials: Iterable[Trial]) -> list[Attempt]:
+    return [trial.attempt for trial in trials]
+
+
+def by_setup(trials: Iterable[Trial]) -> list[Group]:
+    """People first."""
+    return _named(split(trials, lambda trial: trial.setup))
+
+
+def cohorts(groups: Sequence[Group]) -> list[Group]:
+    """The people, with those who played alike outside a study pooled as well."""
+    pooled: dict[Setup, list[Trial]] = {}
+    people = (group for group in groups if group.setup.human)
+    for setup, alike in split(people, _but_for_the_name).items():
+        if len(alike) == 1:
+            setup = alike[0].setup
+        pooled[setup] = [trial for group in alike for trial in group.trials]
+    return _named(pooled)
+
+
+def _but_for_the_name(group: Group) -> Setup:
+    setup = group.setup
+    return setup if setup.study else setup._replace(player=Actor("person", "people"))
+
+
+def _named(pools: Mapping[Setup, Sequence[Trial]]) -> list[Group]:
+    suites = {setup: {trial.task.suite for trial in trials} for setup, trials in pools.items()}
+    groups = []
+    for own in split(pools, lambda setup: setup.player).values():
+        plain = all(setup.strategy == "default" for setup in own)
+        several_rules = len({setup.rules.name for setup in own}) > 1
+        for alike in split(own, lambda setup: (setup.strategy, setup.rules.name)).values():
+            for setup in alike:
+                variant = _variant(setup, [s for s in alike if suites[s] & suites[setup]])
+                player = setup.player.name if setup.study else str(setup.player)
+                parts = (
+                    player,
+                    None if plain else setup.strategy,
+                    setup.rules.name * several_rules,
+                    variant,
+                )
+                groups.append(Group(setup, ", ".join(filter(None, parts)), variant, pools[setup]))
+    return sorted(groups, key=lambda group: (not group.setup.human, group.name))
+
+
+def _variant(setup: Setup, rivals: Collection[Setup]) -> str:
+    """A condition's name stands for its rules, unless they were amended."""
+    placed = [s for s in rivals if (s.study, s.condition) == (setup.study, setup.condition)]
+    parts = [
+        str(getattr(setup, field))
+        for field in ("study", "condition")
+        if setup.study and len({getattr(rival, field) for rival in rivals}) > 1
+    ]
+    own, others = _values(setup), list(map(_values, placed))
+    for key in sorted({key for values in others for key in values}):
+        if any(values.get(key) != own.get(key) for values in others):
+            parts.append(f"{key}={spelled(own.get(key))}")
+    return ", ".join(parts)
+
+
+def _values(setup: Setup) -> dict[str, Any]:
+    rules = asdict(setup.rules) | {"scored_by": setup.grader, "imported": setup.source}
+    return rules | {f"model.{k}" if k in rules else k: v for k, v in setup.settings.items()}
+
+
+def spelled(value: object) -> str:
+    """A rule's or a setting's value."""
+    if value is None or isinstance(value, bool):
+        return {None: "none", True: "yes", False: "no"}[value]
+    if isinstance(value, dict):
+        return " ".join(f"{key}:{spelled(v)}" for key, v in value.items() if v is not None)
+    return f"{value:g}" if isinstance(value, float) else str(value)

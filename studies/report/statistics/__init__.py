@@ -1,0 +1,1 @@
+"""Estimates and tests on plain numbers. docs/reports.md gives the methods."""

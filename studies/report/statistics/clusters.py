@@ -1,0 +1,69 @@
+"""How uncertain a mean is when its values share tasks, or people, or both."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+Numbers = NDArray[np.float64]
+
+RESAMPLES = 2000
+SEED = 0
+_NUMBERS_AT_ONCE = 1_000_000
+
+
+class Spread(NamedTuple):
+    mean: float
+    error: float
+    """The standard error."""
+    freedom: float
+
+    @property
+    def margin(self) -> float:
+        """Half of the 95% interval."""
+        return float(stats.t.ppf(0.975, self.freedom)) * self.error
+
+
+def repeating(*labellings: Sequence[str]) -> list[Sequence[str]]:
+    """Those that make clusters. If all share one label, the result is about that label alone."""
+    return [labels for labels in labellings if 1 < len(set(labels)) < len(labels)]
+
+
+def spread(
+    values: Sequence[float], *labellings: Sequence[str], weights: Sequence[float] | None = None
+) -> Spread:
+    """The mean of two or more values, each of which has a label in every labelling.
+
+    People and tasks are crossed, so resampling either alone misses the other's variance.
+    Resampling both at once counts each session's own noise three times. So each is resampled
+    apart, and the noise that both include is taken off once (Cameron, Gelbach and Miller, 2011).
+    """
+    shares = np.ones(len(values)) if weights is None else np.array(weights) / np.mean(weights)
+    mean = float(np.average(values, weights=shares))
+    deviations = shares * (np.array(values) - mean)
+    noise = float(stats.sem(deviations)) ** 2
+    parts = [_resampled(deviations, shares, labels) for labels in repeating(*labellings)]
+    variances = [variance for variance, _ in parts]
+    # By chance the sum can fall below one of its own terms, which the true variance cannot.
+    variance = max([noise + sum(part - noise for part in variances), noise, *variances])
+    doubt = sum(part**2 / (clusters - 1) for part, clusters in parts)  # Satterthwaite's.
+    freedom = min(variance**2 / doubt if doubt else np.inf, len(values) - 1)
+    return Spread(mean, variance**0.5, freedom)
+
+
+def _resampled(deviations: Numbers, shares: Numbers, labels: Sequence[str]) -> tuple[float, int]:
+    """The mean's variance when whole clusters are resampled, and how many there are."""
+    _, cluster = np.unique(labels, return_inverse=True)
+    totals, sizes = np.bincount(cluster, deviations), np.bincount(cluster, shares)
+    count = len(totals)
+    result = stats.bootstrap(
+        (np.arange(count),),
+        lambda drawn, axis: totals[drawn].sum(axis) / sizes[drawn].sum(axis),
+        n_resamples=RESAMPLES,
+        batch=max(1, _NUMBERS_AT_ONCE // count),
+        method="percentile",
+        random_state=np.random.default_rng(SEED),
+    )
+    return float(result.standard_error) ** 2 * count / (count - 1), count

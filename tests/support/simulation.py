@@ -1,0 +1,66 @@
+"""Studies whose truth is known, to see how often an interval covers it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special, stats
+
+from codeturn.studies.report.statistics.rates import Attempt, paired, success_rate
+
+
+class Design(NamedTuple):
+    """The log-odds of success are `centre`, plus normal effects of the person and the task."""
+
+    people: int = 20
+    tasks: int = 40
+    tasks_each: int = 40
+    centre: float = 0.5
+    person_sd: float = 0.7
+    task_sd: float = 1.2
+    model_centre: float = 0.0
+    model_samples: int = 1
+
+    @property
+    def rate(self):
+        return _mean_rate(self.centre, np.hypot(self.person_sd, self.task_sd))
+
+    @property
+    def difference(self):
+        return self.rate - _mean_rate(self.model_centre, self.task_sd)
+
+    def draw(self, random):
+        """New people and new tasks: the people's attempts, and a model's."""
+        skill = random.normal(0, self.person_sd, self.people)
+        ease = random.normal(0, self.task_sd, self.tasks)
+        who = np.repeat(np.arange(self.people), self.tasks_each)
+        what = np.concatenate([self._order(random) for _ in range(len(who) // self.tasks + 1)])
+        what = what[: len(who)]
+        again = np.repeat(np.arange(self.tasks), self.model_samples)
+        return (
+            _attempts(random, what, who, self.centre + skill[who] + ease[what]),
+            _attempts(random, again, again * 0, self.model_centre + ease[again]),
+        )
+
+    def _order(self, random):
+        return random.permutation(self.tasks)
+
+
+def rate_coverage(design, studies, seed=1):
+    random, truth = np.random.default_rng(seed), design.rate
+    found = (success_rate(design.draw(random)[0]) for _ in range(studies))
+    return sum(rate.low <= truth <= rate.high for rate in found) / studies
+
+
+def difference_coverage(design, studies, seed=1):
+    random, truth = np.random.default_rng(seed), design.difference
+    found = (paired(*design.draw(random)) for _ in range(studies))
+    return sum(gap.low <= truth <= gap.high for gap in found) / studies
+
+
+def _mean_rate(centre, sd):
+    return stats.norm.expect(lambda z: special.expit(centre + sd * z))
+
+
+def _attempts(random, tasks, players, log_odds):
+    solved = random.random(len(tasks)) < special.expit(log_odds)
+    return list(map(Attempt, map(str, tasks.tolist()), map(str, players.tolist()), solved.tolist()))
