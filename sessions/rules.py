@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from codeturn.errors import BadInput
 from codeturn.sandbox.records import Record
+from codeturn.tasks.environments import environment_of
 from codeturn.tasks.model import TaskView
 
 Feedback = Literal["none", "score", "tests"]
@@ -62,11 +63,7 @@ class RuleChoice(Record, frozen=True):
 
     def for_task(self, task: TaskView, strategy: str | None = None) -> Rules:
         preset = _paper(task) if self.name == "paper" else STANDARD
-        if strategy == "single-turn":
-            preset = replace(preset, max_turns=1)
-        elif strategy == "react" and preset.every_turn and task.benchmark == "intercode":
-            preset = replace(preset, every_turn=False, feedback="none")
-        return self.applied_to(preset)
+        return self.applied_to(_under(strategy, preset, task))
 
     def applied_to(self, preset: Rules) -> Rules:
         try:
@@ -82,6 +79,25 @@ def choose_rules(name: str = "standard", **changes: object) -> RuleChoice:
     choice = RuleChoice(name, {key: value for key, value in changes.items() if value is not None})
     choice.applied_to(STANDARD)
     return choice
+
+
+def _under(strategy: str | None, preset: Rules, task: TaskView) -> Rules:
+    """What a strategy's protocol changes. Most change nothing."""
+    match strategy:
+        case "single-turn":
+            return replace(preset, max_turns=1, max_checks=0)
+        case "try-again":  # A flag is scored by checking it, and all else by running it.
+            tries = _TRY_AGAIN.max_turns
+            checks = tries if environment_of(task).takes == "flag" else 0
+            return replace(
+                preset, max_turns=tries, every_turn=True, feedback="score", max_checks=checks
+            )
+        case "react" | "interactive" if preset.every_turn and task.benchmark == "intercode":
+            return replace(preset, every_turn=False, feedback="none")
+        case "plan-and-solve" if preset.every_turn and task.benchmark == "intercode":
+            # InterCode runs a plan of any length, and keeps each step's score from the model.
+            return replace(preset, max_turns=STANDARD.max_turns, feedback="none")
+    return preset
 
 
 def _paper(task: TaskView) -> Rules:

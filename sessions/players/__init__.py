@@ -1,5 +1,6 @@
-"""Players that need no screen: a script, the reference, and a model."""
+"""Players that need no screen: a script, the reference, a model, and a user's own."""
 
+import threading
 from typing import Any, Protocol
 
 from codeturn.sessions.engine import Session
@@ -14,5 +15,8 @@ class Player(Protocol):
     def settings(self) -> dict[str, Any]:
         """All that decides how it plays. This is logged, so it holds no secret."""
 
-    def take_turn(self, session: Session) -> None:
-        """Take the next action. The session's state says which, so a resumed one goes on."""
+    def take_turn(self, session: Session, cancel: threading.Event | None = None) -> None:
+        """Take the next action. The session's state says which, so a resumed one goes on.
+
+        One player serves many threads. Once `cancel` is set, a wait for a model raises Cancelled.
+        """

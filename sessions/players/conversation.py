@@ -1,29 +1,49 @@
 """Reads a model's side of a session back from its events."""
 
+import contextlib
+
 from codeturn.sessions.actions import InvalidAction
 from codeturn.sessions.events import Message, Replied
-from codeturn.sessions.players.replies import extract_action
+from codeturn.sessions.players import stint
+from codeturn.sessions.players.approach import Approach
+from codeturn.sessions.players.request import answered_by
+from codeturn.sessions.players.strategies import STRATEGIES
+from codeturn.sessions.players.strategies.base import Strategy
 from codeturn.sessions.state import State
 
-OPENING = 2
+# A fork does not say how its parent was played, so a reply's reader is found by trying each.
+_READERS = [
+    *(STRATEGIES[name](Approach(name)) for name in ("react", "tools")),
+    *(STRATEGIES["try-again"](Approach(chain_of_thought=last)) for last in (False, True)),
+    Strategy(Approach(one_shot=True)),
+]
+
+
+def replies(state: State) -> list[Replied]:
+    """All of them, in order: plans and refusals too."""
+    return [*(reply for turn in state.turns for reply in turn.replies), *state.replies]
 
 
 def request_for(state: State, reply: Replied) -> list[Message]:
     """Exactly the messages that `reply`, which is one of this session's, answered."""
-    messages: list[Message] = []
-    for earlier in filter(None, [*(turn.reply for turn in state.turns), state.reply]):
-        messages = [*earlier.sent] if earlier.anew else [*messages, *earlier.sent]
-        if earlier is reply:
-            break
-    return messages[:OPENING] + messages[OPENING + reply.dropped :]
+    every = replies(state)
+    place = next(index for index, other in enumerate(every) if other is reply)
+    return answered_by(every[: place + 1]).messages
 
 
 def commentary(state: State, reply: Replied) -> str:
     """What a model thought and said, apart from the action that was taken from it."""
-    said = reply.text
-    if not state.start.source and state.task.language != "text":
-        try:
-            said = extract_action(reply.text, state.task.language).commentary
-        except InvalidAction:
-            said = reply.text
+    is_ours = reply.sent or not state.start.source
+    said = _said(state, reply) if is_ours and state.task.language != "text" else reply.text
     return f"{reply.reasoning}\n\n{said}".strip()
+
+
+def _said(state: State, reply: Replied) -> str:
+    turn = next((turn for turn in reversed(state.turns) if turn.reply is reply), None)
+    for reader in _READERS if turn else ():
+        if turn and (found := reader.match(state, turn)):
+            return found.commentary
+    with contextlib.suppress(InvalidAction):
+        if turn or (reply is state.reply and not stint.is_void(reply)):
+            return _READERS[0].read(state, reply).commentary
+    return reply.text

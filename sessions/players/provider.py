@@ -1,24 +1,17 @@
-"""Asks a model, through litellm."""
+"""A model, the way to it through litellm, and its price."""
 
 import functools
 import os
 import threading
 import urllib.parse
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-import msgspec
-
-from codeturn.sandbox.guest.wire import scrub
 from codeturn.sandbox.records import Record
-from codeturn.sessions.events import Message, Usage
-from codeturn.sessions.players.provider_errors import Cancelled, Passing, Unusable, translate
+from codeturn.sessions.events import Usage
+from codeturn.sessions.players.provider_errors import Unusable
 
-OnText = Callable[[str], None]
-"""Told all of the reply so far, reasoning first, each time that it grows."""
-
-RETRY_DELAYS = (1.0, 4.0)
-_SILENCE = 300.0  # A local model can take minutes to read a long prompt.
+RETRY_DELAYS = (1.0, 2.0, 4.0, 8.0)
+_IMPORTING = threading.Lock()
 
 
 class Model(Record, frozen=True):
@@ -26,6 +19,13 @@ class Model(Record, frozen=True):
     api_base: str | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+    price: tuple[float, float] | None = None
+    """The user's, in US dollars for a million tokens in and a million out."""
+    request_timeout: float = 600.0
+    """The longest silence. A local model can take minutes over a long prompt."""
+
+    def __str__(self) -> str:
+        return f"{self.name} at {self.address}" if self.api_base else self.name
 
     @property
     def address(self) -> str | None:
@@ -45,15 +45,19 @@ class Model(Record, frozen=True):
         }
 
 
-class Completion(NamedTuple):
-    text: str
-    reasoning: str
-    finish_reason: str | None
-    """None if the stream ended without saying why."""
-    usage: Usage
+def is_address(text: str) -> bool:
+    try:
+        url = urllib.parse.urlsplit(text)
+        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        return False
+    return bool(valid) and text.isprintable()
 
 
-_cannot_stream: set[Model] = set()
+def client() -> Any:
+    """litellm. Its modules import each other in circles, so two threads must not load it."""
+    with _IMPORTING:
+        return _litellm()
 
 
 @functools.cache
@@ -70,7 +74,9 @@ def _litellm() -> Any:
 
 def route(model: Model) -> dict[str, Any]:
     """litellm's arguments for reaching `model`. Raises Unusable if they cannot work."""
-    litellm = _litellm()
+    if model.api_base is not None and not is_address(model.api_base):
+        raise Unusable("The server's address must be like http://127.0.0.1:8080/v1.")
+    litellm = client()
     name = model.name
     if model.api_base and name.partition("/")[0] not in litellm.provider_list:
         name = f"openai/{name}"
@@ -96,107 +102,22 @@ def route(model: Model) -> dict[str, Any]:
     return arguments
 
 
-def ask(
-    model: Model,
-    messages: Sequence[Message],
-    on_text: OnText | None = None,
-    cancel: threading.Event | None = None,
-) -> Completion:
-    cancel = cancel or threading.Event()
-    attempt = functools.partial(_complete, model, messages, on_text or (lambda _: None), cancel)
-    for delay in RETRY_DELAYS:
-        try:
-            return _abandonable(attempt, cancel)
-        except Passing:
-            if cancel.wait(delay):
-                raise Cancelled from None
-    return _abandonable(attempt, cancel)
+def has_price(model: Model) -> bool:
+    """Whether a reply's cost can be known, given that the server counts its tokens."""
+    counts = client().Usage(prompt_tokens=1, completion_tokens=1, total_tokens=2)
+    return priced(model, route(model)["model"], counts).cost is not None
 
 
-def _abandonable(work: Callable[[], Completion], cancel: threading.Event) -> Completion:
-    """A blocked read cannot be interrupted, so it happens on a thread that we can leave."""
-    ended: list[Completion | BaseException] = []
-
-    def run() -> None:
-        try:
-            ended.append(work())
-        except BaseException as error:
-            ended.append(error)
-
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    while thread.is_alive():
-        thread.join(0.05)
-        if cancel.is_set():
-            raise Cancelled
-    if isinstance(ended[0], BaseException):
-        raise ended[0]
-    return ended[0]
-
-
-def _complete(
-    model: Model, messages: Sequence[Message], on_text: OnText, cancel: threading.Event
-) -> Completion:
-    arguments = route(model) | {
-        "messages": msgspec.to_builtins(list(messages)),
-        "temperature": model.temperature,
-        "max_tokens": model.max_tokens,
-        "timeout": _SILENCE,
-        "max_retries": 0,
-    }
-    try:
-        if model not in _cannot_stream:
-            streamed = _stream(arguments, on_text, cancel)
-            if streamed.text or streamed.reasoning or streamed.finish_reason or cancel.is_set():
-                return streamed
-        # What came was no stream, so it says nothing about the model.
-        whole = _whole(arguments)
-    except Exception as error:
-        raise translate(error, model.name, model.address) from error
-    _cannot_stream.add(model)
-    return whole
-
-
-def _whole(arguments: dict[str, Any]) -> Completion:
-    response = _litellm().completion(**arguments)
-    choice, usage = response.choices[0], getattr(response, "usage", None)
-    return Completion(
-        scrub(choice.message.content or ""),
-        scrub(getattr(choice.message, "reasoning_content", None) or ""),
-        choice.finish_reason,
-        _priced(arguments["model"], usage) if usage and usage.prompt_tokens else Usage(),
-    )
-
-
-def _stream(arguments: dict[str, Any], on_text: OnText, cancel: threading.Event) -> Completion:
-    text = reasoning = ""
-    usage = None
-    stream = _litellm().completion(**arguments, stream=True, stream_options={"include_usage": True})
-    for chunk in stream:
-        if cancel.is_set():
-            break
-        usage = getattr(chunk, "usage", None) or usage
-        for choice in chunk.choices[:1]:
-            text += choice.delta.content or ""
-            reasoning += getattr(choice.delta, "reasoning_content", None) or ""
-            on_text(scrub(f"{reasoning}\n\n{text}".strip()))
-    # litellm fills in a finish reason and token counts that the server never sent.
-    reason = stream.received_finish_reason or stream.intermittent_finish_reason
-    counted = any(getattr(chunk, "usage", None) for chunk in stream.chunks)
-    return Completion(
-        scrub(text),
-        scrub(reasoning),
-        reason,
-        _priced(arguments["model"], usage) if usage and counted else Usage(),
-    )
-
-
-def _priced(name: str, usage: Any) -> Usage:
-    litellm = _litellm()
+def priced(model: Model, routed_name: str, counts: Any) -> Usage:
+    """`counts` is litellm's, which also tells of cached tokens."""
+    litellm = client()
+    tokens_in, tokens_out = counts.prompt_tokens, counts.completion_tokens
     cost = None
-    if {name, name.partition("/")[2]} & litellm.model_cost.keys():
+    if model.price:
+        cost = (tokens_in * model.price[0] + tokens_out * model.price[1]) / 1e6
+    elif {routed_name, routed_name.partition("/")[2]} & litellm.model_cost.keys():
         try:
-            cost = float(sum(litellm.cost_per_token(model=name, usage_object=usage)))
+            cost = float(sum(litellm.cost_per_token(model=routed_name, usage_object=counts)))
         except Exception:  # litellm raises a bare Exception for a price that it lacks.
             cost = None
-    return Usage(usage.prompt_tokens, usage.completion_tokens, cost)
+    return Usage(tokens_in, tokens_out, cost)

@@ -24,6 +24,8 @@ _TAGS = {
     "sql": {"sql", "sqlite", "sqlite3", "mysql"},
     "python": {"python", "python3", "py", "pycon"},
 }
+DEFINITION = re.compile(r"^(?:def|async def|class) ", re.MULTILINE)
+_IMPORTS = re.compile(r"\s*(?:(?:import|from) [^\n]*(?:\n\s*|\Z))+")
 _SENTENCE = re.compile(r"^[ \t*>-]*(?:\d+\. |[A-Z][\w']*[,:!.]?(?: |$))", re.MULTILINE)
 # Markdown, a tool call, a tag, or a copy of one of our own [remarks].
 _NOT_SHELL = re.compile(r'`|\{"|<|\[\w')
@@ -71,7 +73,7 @@ def extract_action(reply: str, language: Language, cut_off: bool = False) -> Ext
         more = any("```" in line or _COMMAND.match(line.strip("` ")) for line in after)
         code = _first_action(block.code, language)
         action, more = _as_action(without_prompts(code, language)), more or code != block.code
-        return Extracted(action, re.sub(r"\n{3,}", "\n\n", commentary).strip(), more)
+        return Extracted(action, _tidy(commentary), more)
     if cut_off:
         raise InvalidAction(CUT_OFF)
     text = "\n".join(lines).strip()
@@ -83,6 +85,42 @@ def extract_action(reply: str, language: Language, cut_off: bool = False) -> Ext
     if "```" not in text and (named := _NAMING.fullmatch(last_line.strip())):
         return Extracted(named[1], (thinking + commentary).strip())
     raise InvalidAction(NO_ACTION)
+
+
+def extract_answer(reply: str, language: Language, cut_off: bool, last: bool) -> Extracted:
+    """For a reply that is a whole answer: a program in several blocks, or the `last` of drafts."""
+    spoken = without_thinking(reply)
+    lines = spoken.replace("\r\n", "\n").split("\n")
+    blocks: list[_Block] = []
+    try:
+        blocks.extend(_blocks(lines, language))
+    except InvalidAction:  # What is lost may be a part of the answer, or only an example of use.
+        rest = "\n".join(lines[blocks[-1].lines.stop :] if blocks else lines)
+        if DEFINITION.search(rest) if language == "python" else last:
+            raise
+    ours = [b for b in blocks if not _COMMAND.match(b.code.lstrip())]
+    ours = [b for b in ours if b.tag in _TAGS[language]] or [b for b in ours if not b.tag]
+    chosen = _program(ours) if language == "python" else ours[-1:] * last
+    if not chosen:
+        return extract_action(reply, language, cut_off)
+    code = (without_prompts(_first_action(block.code, language), language) for block in chosen)
+    taken = {index for block in chosen for index in block.lines}
+    said = "\n".join(line for index, line in enumerate(lines) if index not in taken)
+    return Extracted(_as_action("\n\n\n".join(code)), _tidy(reply.removesuffix(spoken) + said))
+
+
+def _program(blocks: list[_Block]) -> list[_Block]:
+    """Those that define or only import, less sketches. If all are sketches, the last of them."""
+    defining = [block for block in blocks if DEFINITION.search(block.code)]
+    if not defining:
+        return []
+    sound = [block for block in defining if python.parse(block.code)] or defining[-1:]
+    before = blocks[: blocks.index(sound[-1])]
+    return [b for b in before if b in sound or _IMPORTS.fullmatch(b.code)] + sound[-1:]
+
+
+def _tidy(commentary: str) -> str:
+    return re.sub(r"\n{3,}", "\n\n", commentary).strip()
 
 
 def _chosen(blocks: Iterator[_Block], language: Language) -> _Block | None:

@@ -1,5 +1,6 @@
 """A player that hands in one ready solution."""
 
+import threading
 from typing import Any
 
 from codeturn.sessions.actions import answer_action
@@ -18,7 +19,7 @@ class SamplePlayer:
             "sample": sample.number,
         }
 
-    def take_turn(self, session: Session) -> None:
+    def take_turn(self, session: Session, cancel: threading.Event | None = None) -> None:
         if session.state.turns:
             session.step(":submit")
             return

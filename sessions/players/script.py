@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ class ScriptPlayer:
         self.actor = actor
         self.settings: dict[str, Any] = {"script": content_hash(self._actions)}
 
-    def take_turn(self, session: Session) -> None:
+    def take_turn(self, session: Session, cancel: threading.Event | None = None) -> None:
         done = len(session.state.turns)
         session.step(self._actions[done] if done < len(self._actions) else ":submit")
 

@@ -1,7 +1,5 @@
 """The model player, through real litellm, against a server on the loopback."""
 
-import json
-
 import pytest
 
 from codeturn.sessions import opening
@@ -62,7 +60,7 @@ def test_a_price_or_a_count_that_nobody_gave_is_unknown(run, server):
 @pytest.mark.parametrize(
     "reply",
     [
-        Reply(""),
+        Reply("", finish="length"),
         Reply("I would remove the file."),
         Reply("```bash\nrm a.txt", finish="length"),
         Reply("rm a.txt", finish="length"),
@@ -98,15 +96,6 @@ def test_a_page_that_is_no_reply_is_an_error_and_not_a_wrong_answer(run, server)
     server.says(*[Page("<html>hi</html>", "text/html")] * 6)
     state = run()
     assert (state.status, state.solved, state.turns) == ("error", None, ())
-
-
-def test_a_server_that_cannot_stream_is_asked_for_whole_replies(run, server):
-    for text in (SOLVE[0], *SOLVE):
-        choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
-        server.says(Page(json.dumps({"object": "chat.completion", "choices": [choice]})))
-    state = run(server.model("unstreamed"))
-    assert (state.solved, state.usage) == (True, Usage(None, None, None))
-    assert [bool(request.get("stream")) for request in server.requests] == [True, False, False]
 
 
 def test_a_full_context_drops_the_oldest_turns_and_records_it(run, server):

@@ -1,11 +1,12 @@
-"""A loopback server that speaks OpenAI's streaming chat protocol, with replies set by the test."""
+"""A loopback server that speaks OpenAI's chat protocol, with replies set by the test."""
 
 import contextlib
 import json
 import re
 import socket
 import threading
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from codeturn.sessions.players.provider import Model
@@ -16,20 +17,27 @@ class Reply:
     text: str
     reasoning: str = ""
     finish: str | None = "stop"
+    """With None, the connection breaks before the reply ends."""
     usage: tuple[int, int] | None = (100, 20)
     gate: threading.Event | None = None
     """The second half of the reply waits until this is set."""
+    delay: float = 0.0
+    calls: tuple[tuple[str, object], ...] = ()
+    """Tools by name, each with its arguments: a dict, or text to send as it is."""
+    refusal: str | None = None
 
 
 @dataclass
 class Failure:
     status: int
     message: str
+    headers: dict = field(default_factory=dict)
+    code: str | None = None
 
 
 @dataclass
 class Page:
-    """A success that is no stream."""
+    """A success, sent as it is whatever was asked for."""
 
     body: str
     kind: str = "application/json"
@@ -39,6 +47,10 @@ def block(code, words="Next:"):
     return f"{words}\n```\n{code}\n```"
 
 
+def call(name, **arguments):
+    return Reply("", finish="tool_calls", calls=((name, arguments),))
+
+
 def closed_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -46,12 +58,17 @@ def closed_port():
 
 
 class ModelServer(ThreadingHTTPServer):
+    request_queue_size = 256
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.replies = []
         self.requests = []
         self.keys = []
+        self.times = []
+        self.answer = lambda request: Failure(400, "no reply is left")
+        """Asked when `replies` is empty."""
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -62,52 +79,117 @@ class ModelServer(ThreadingHTTPServer):
         self.server_close()
 
     def says(self, *replies):
-        self.replies += [Reply(reply) if isinstance(reply, str) else reply for reply in replies]
+        self.replies += replies
 
     def model(self, name="tiny", **fields):
         return Model(name, self.url, **fields)
 
 
 class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
     def log_message(self, *_):
         pass
 
+    def handle(self):
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
     def do_POST(self):
         server = self.server
-        server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server.requests.append(self.asked)
         server.keys.append(self.headers["Authorization"])
-        reply = server.replies.pop(0) if server.replies else Failure(400, "no reply is left")
-        self.send_response(getattr(reply, "status", 200))
+        server.times.append(time.monotonic())
+        reply = server.replies.pop(0) if server.replies else server.answer(self.asked)
+        reply = Reply(reply) if isinstance(reply, str) else reply
         if isinstance(reply, Failure):
-            reply = Page(json.dumps({"error": {"message": reply.message}}))
-        self.send_header("Content-Type", getattr(reply, "kind", "text/event-stream"))
+            error = {"message": reply.message, "code": reply.code}
+            self._page(Page(json.dumps({"error": error})), reply.status, reply.headers)
+        elif isinstance(reply, Page):
+            self._page(reply)
+        else:
+            time.sleep(reply.delay)
+            (self._stream if self.asked.get("stream") else self._whole)(reply)
+
+    def _begin(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
-        with contextlib.suppress(ConnectionError):
-            if isinstance(reply, Page):
-                self.wfile.write(reply.body.encode())
-            else:
-                self._stream(reply)
+
+    def _page(self, page, status=200, headers=None, broken=False):
+        body = page.body.encode()
+        self._begin(
+            status, {"Content-Type": page.kind, "Content-Length": len(body), **(headers or {})}
+        )
+        self.wfile.write(body[: len(body) // 2] if broken else body)
+        self.close_connection = broken
+
+    def _whole(self, reply):
+        if reply.gate:
+            reply.gate.wait(60)
+        message = {
+            "role": "assistant",
+            "content": reply.text or None,
+            "reasoning_content": reply.reasoning or None,
+            "refusal": reply.refusal,
+            "tool_calls": self._calls(reply) or None,
+        }
+        choices = [{"index": 0, "message": message, "finish_reason": reply.finish}]
+        body = self._body("chat.completion", choices=choices, usage=_usage(reply))
+        self._page(Page(body), broken=reply.finish is None)
 
     def _stream(self, reply):
+        self._begin(200, {"Content-Type": "text/event-stream", "Connection": "close"})
         if reply.reasoning:
             self._delta({"reasoning_content": reply.reasoning})
+        if reply.refusal:
+            self._delta({"role": "assistant", "refusal": reply.refusal})
         pieces = re.findall(r"\s*\S+|\s+", reply.text)
         for index, piece in enumerate(pieces):
             if reply.gate and index == len(pieces) // 2:
                 reply.gate.wait(60)
             self._delta({"content": piece})
+        for index, made in enumerate(self._calls(reply)):
+            arguments, made["function"]["arguments"] = made["function"]["arguments"], ""
+            self._delta({"tool_calls": [made | {"index": index}]})
+            for piece in re.findall(".{1,5}", arguments, re.DOTALL):
+                self._delta({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
         if reply.finish is None:
             return
         self._delta({}, reply.finish)
         if reply.usage:
-            counts = dict(zip(("prompt_tokens", "completion_tokens"), reply.usage, strict=True))
-            self._send(choices=[], usage=counts | {"total_tokens": sum(reply.usage)})
+            self._send(choices=[], usage=_usage(reply))
         self.wfile.write(b"data: [DONE]\n\n")
+
+    def _calls(self, reply):
+        return [
+            {
+                "id": f"call_{len(self.asked['messages'])}_{index}",
+                "type": "function",
+                "function": {
+                    "name": name,
+                    "arguments": given if isinstance(given, str) else json.dumps(given),
+                },
+            }
+            for index, (name, given) in enumerate(reply.calls)
+        ]
 
     def _delta(self, delta, finish=None):
         self._send(choices=[{"index": 0, "delta": delta, "finish_reason": finish}])
 
     def _send(self, **fields):
-        model = self.server.requests[-1]["model"]
-        chunk = {"id": "reply", "object": "chat.completion.chunk", "created": 1, "model": model}
-        self.wfile.write(f"data: {json.dumps(chunk | fields)}\n\n".encode())
+        self.wfile.write(f"data: {self._body('chat.completion.chunk', **fields)}\n\n".encode())
+
+    def _body(self, kind, **fields):
+        head = {"id": "reply", "object": kind, "created": 1, "model": self.asked["model"]}
+        return json.dumps(head | fields)
+
+
+def _usage(reply):
+    if reply.usage is None:
+        return None
+    counts = dict(zip(("prompt_tokens", "completion_tokens"), reply.usage, strict=True))
+    return counts | {"total_tokens": sum(reply.usage)}
