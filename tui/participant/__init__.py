@@ -1,0 +1,1 @@
+"""The app as a participant in a study sees it."""

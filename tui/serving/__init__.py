@@ -1,0 +1,1 @@
+"""Serves participant mode to browsers."""
