@@ -52,15 +52,13 @@ def check(path: Path, db: Path | None, as_json: bool) -> None:
     if as_json:
         print_json(_check_json(checked))
         return
-    tasks = (*checked.drawn.practice, *checked.drawn.tasks)
-    print_table(
-        ("task", "language", "level", "title"),
-        (
-            (task.name, task.language, task.difficulty or "", task.title + note)
-            for task in tasks
-            for note in [" (practice)" * (task.name in checked.design.practice)]
-        ),
+    uses = {"practice": checked.drawn.practice, "counted": checked.drawn.tasks}
+    rows = (
+        (task.name, use, task.language, task.difficulty or "", task.title)
+        for use, tasks in uses.items()
+        for task in tasks
     )
+    print_table(("task", "use", "language", "level", "title"), rows)
     print_text("\n".join(["", *_check_lines(checked)]))
     for warning in checked.warnings:
         print_text(f"Warning: {warning}", err=True)
@@ -143,8 +141,8 @@ def _check_lines(checked: "Checked") -> Iterator[str]:
         f"Time: about {minutes.expected:,.0f} minutes each ({most}), and"
         f" {minutes.expected * design.participants_needed / 60:,.1f} hours in all."
     )
-    guessed = len(design.tasks) - minutes.measured
-    yield f"  This uses people's logged times for {minutes.measured}, and a guess for {guessed}."
+    if guessed := len(design.tasks) - minutes.measured:
+        yield f"  This is a guess for {counted(guessed, 'task')} with no person's time in the log."
     yield f"Power: it can detect {estimates.points(detectable.against_a_model)} from a model."
     if several:
         yield f"  Between two conditions: {estimates.points(detectable.between_conditions)}."

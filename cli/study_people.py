@@ -1,7 +1,6 @@
 """The commands that bring participants into a study, and take them out."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -45,20 +44,21 @@ def invite(
     from codeturn.studies.study.kits import pack
 
     study_options.one_format(as_json, as_csv)
-    with Log(db) as log:
-        found = study_options.frozen(log, study)
-
-        def rows() -> Iterator[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = []
+    try:
+        with Log(db) as log:
+            found = study_options.frozen(log, study)
             for _ in range(count):
                 if kits:
                     made, path = pack(log, found, kits, scripted)
-                    yield made.person.pseudonym, made.code, str(path)
+                    rows.append((made.person.pseudonym, made.code, str(path)))
                 else:
                     made = invite(log, found, scripted=scripted)
-                    yield made.person.pseudonym, made.code
-
-        heading = ("participant", "code", *["kit"] * bool(kits))
-        study_options.print_rows(heading, rows(), as_json, as_csv)
+                    rows.append((made.person.pseudonym, made.code))
+    finally:
+        if rows:  # Even if a later one failed, as these are the only copies.
+            heading = ("participant", "code", "kit")[: len(rows[0])]
+            study_options.print_rows(heading, rows, as_json, as_csv)
     use = "codeturn study join" + " --db KIT" * bool(kits)
     print_text(f"Keep the codes: they cannot be shown again. Each opens `{use}`.", err=True)
 

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from codeturn.sandbox.records import Record
-from codeturn.studies.study.sampling import lot
 
 
 class Given(Record, frozen=True):
@@ -21,8 +20,8 @@ class Given(Record, frozen=True):
 
 
 class Scheme(Record, frozen=True):
-    seed: int
     tasks: tuple[str, ...]
+    """In a seeded order. Someone who gets only some of them gets neighbours, where that is fair."""
     conditions: tuple[str, ...]
     between: bool = False
     """Each participant stays in one condition."""
@@ -41,7 +40,7 @@ def choose(scheme: Scheme, history: Sequence[Given], participant: str) -> Given 
     tasks_here = Counter(given.task for given in here if given.counts)
     conditions_here = Counter(given.condition for given in here if given.counts)
 
-    conditions = _williams_row(scheme.conditions, scheme.seed, arrival)
+    conditions = _williams_row(scheme.conditions, arrival)
     if scheme.between:
         conditions = [_group(conditions, own, list(by_person.values()))]
     else:
@@ -51,7 +50,7 @@ def choose(scheme: Scheme, history: Sequence[Given], participant: str) -> Given 
     seen = {given.task for given in own}
     options = (
         Given(participant, task, condition)
-        for task in _williams_row(scheme.tasks, scheme.seed, arrival)
+        for task in _williams_row(scheme.tasks, arrival)
         if task not in seen
         for condition in conditions
     )
@@ -76,9 +75,9 @@ def _group(conditions: Sequence[str], own: Sequence[Given], all_had: list[list[G
     return min(conditions, key=lambda condition: (people[condition], results[condition]))
 
 
-def _williams_row(names: Sequence[str], seed: int, number: int) -> list[str]:
+def _williams_row(names: Sequence[str], number: int) -> list[str]:
     """Row 0 is 0, 1, -1, 2, -2 and so on. An odd square is followed by its mirror image."""
-    shuffled, size = sorted(names, key=lambda name: lot(seed, "order", name)), len(names)
+    size = len(names)
     steps = ((place + 1) // 2 if place % 2 else -(place // 2) for place in range(size))
-    row = [shuffled[(number + step) % size] for step in steps]
+    row = [names[(number + step) % size] for step in steps]
     return row[::-1] if size % 2 and number // size % 2 else row

@@ -77,9 +77,8 @@ def _about_the_design(design: Design) -> Iterator[str]:
     seen: dict[object, str] = {}
     for condition in file.conditions:
         rules = tuple(entry.rules[condition.name] for entry in design.tasks.values())
-        if (twin := seen.setdefault((condition.instructions, rules), condition.name)) != (
-            condition.name
-        ):
+        twin = seen.setdefault((condition.instructions, rules), condition.name)
+        if twin != condition.name:
             yield f"The conditions {twin} and {condition.name} do not differ."
     if empty := [key for key, text in msgspec.structs.asdict(file.about).items() if not text]:
         yield f"The checklist will have gaps, as [about] does not give: {', '.join(empty)}."

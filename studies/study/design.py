@@ -11,7 +11,7 @@ from codeturn.errors import BadInput
 from codeturn.sessions.rules import Rules
 from codeturn.studies.study.file import Condition, StudyFile
 from codeturn.studies.study.questions import Part
-from codeturn.studies.study.sampling import Drawn
+from codeturn.studies.study.sampling import Drawn, mixed
 
 PRACTICE = ""
 """The condition of a practice task."""
@@ -27,6 +27,8 @@ class Design(Part, frozen=True, kw_only=True):
     file: StudyFile
     tasks: dict[str, Entry]
     practice: dict[str, Entry]
+    order: tuple[str, ...]
+    """The tasks, as the first row of the counterbalancing is made from them."""
     pool: int
     flagged: tuple[str, ...]
 
@@ -73,7 +75,15 @@ def design_of(file: StudyFile, drawn: Drawn) -> Design:
         )
         for task in drawn.practice
     }
-    return Design(file=file, tasks=tasks, practice=practice, pool=drawn.pool, flagged=drawn.flagged)
+    order = tuple(task.name for task in mixed(drawn.tasks, file.seed))
+    return Design(
+        file=file,
+        tasks=tasks,
+        practice=practice,
+        order=order,
+        pool=drawn.pool,
+        flagged=drawn.flagged,
+    )
 
 
 def changes(old: Design, new: Design) -> list[str]:

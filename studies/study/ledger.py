@@ -10,6 +10,7 @@ from codeturn.studies.study import assignment, tables
 from codeturn.studies.study.assignment import Given, Scheme
 from codeturn.studies.study.design import PRACTICE
 from codeturn.studies.study.freezing import Study
+from codeturn.studies.study.sampling import lot
 from codeturn.studies.study.tables import Assignment, Exclusion, Person
 
 _HELD_FOR = 600.0
@@ -50,11 +51,6 @@ class Ledger:
         latest = {decision.subject: decision for decision in decisions}
         self.exclusions = {subject: each for subject, each in latest.items() if each.excluded}
 
-    @property
-    def tasks(self) -> list[str]:
-        """Those that are still handed out."""
-        return [name for name in self.study.design.tasks if name not in self.exclusions]
-
     def attempts_of(self, pseudonym: str) -> list[Attempt]:
         return [attempt for attempt in self.attempts if attempt.participant == pseudonym]
 
@@ -86,7 +82,7 @@ class Ledger:
         person = self.people[pseudonym]
         if person.remote or person.finished_at:
             return had
-        unseen = set(self.tasks) - {attempt.task for attempt in own}
+        unseen = self.study.design.tasks.keys() - self.exclusions.keys() - {a.task for a in own}
         return max(had, min(self.study.design.tasks_each, had + len(unseen)))
 
     def practice_left(self, pseudonym: str) -> list[str]:
@@ -124,7 +120,9 @@ class Ledger:
             for a in self.attempts
             if not a.practice and self.people[a.participant].scripted == scripted
         ]
-        tasks = tuple(name for name in self.tasks if name not in practised)
+        barred = practised | self.exclusions.keys()  # An amendment can make practice a task.
+        tasks = tuple(name for name in design.order if name not in barred)
+        conditions = sorted(design.conditions, key=lambda name: lot(design.file.seed, name))
         between = design.file.assignment.conditions == "between"
-        scheme = Scheme(design.file.seed, tasks, tuple(design.conditions), between)
+        scheme = Scheme(tasks, tuple(conditions), between)
         return assignment.choose(scheme, history, pseudonym)

@@ -1,5 +1,6 @@
 """Who is where in a study, and how well each task is covered."""
 
+import time
 from collections import Counter, defaultdict
 from typing import Literal
 
@@ -10,6 +11,8 @@ from codeturn.studies.study.tables import Consent, Person, Withdrawal
 
 Stage = Literal["invited", "kit out", "declined", "working", "away", "dropped out", "finished"]
 
+_BETWEEN_TASKS = 120.0
+"""Seconds for which someone with no task open is taken to be reading or answering."""
 _LAST_SEEN = """
 SELECT participant, max(at) FROM (
     SELECT participant, at FROM consents
@@ -95,6 +98,8 @@ def _standing(ledger: Ledger, person: Person, agreed: bool | None, seen: float |
         stage = "kit out"
     elif agreed is None:
         stage = "invited"
+    elif not current and time.time() - (seen or 0) < _BETWEEN_TASKS:
+        stage = "working"
     return Standing(
         participant=person.pseudonym,
         scripted=person.scripted,

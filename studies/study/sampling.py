@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from codeturn.errors import BadInput
 from codeturn.sandbox.records import Record
@@ -47,12 +47,29 @@ def stratified(pool: Sequence[Task], size: int, by: Sequence[Stratum], seed: int
     Strata are laid end to end and cut at even steps from a seeded start. So every task is as
     likely to be drawn as any other, and the first of `by` gets its shares to within one too.
     """
-    strata: dict[tuple[str, ...], list[Task]] = defaultdict(list)
-    for task in sorted(pool, key=lambda task: lot(seed, "sample", task.name)):
-        strata[tuple(getattr(task, field) or "" for field in by)].append(task)
+    strata = _grouped(sorted(pool, key=lambda task: lot(seed, "sample", task.name)), by)
     chosen: set[str] = set()
     reached = int.from_bytes(lot(seed, "start")) % len(pool)
     for _, tasks in sorted(strata.items()):
         share, reached = divmod(reached + len(tasks) * size, len(pool))
         chosen.update(task.name for task in tasks[:share])
     return [task for task in pool if task.name in chosen]
+
+
+def mixed(tasks: Sequence[Task], seed: int) -> list[Task]:
+    """A seeded order in which any stretch has its share of each language and difficulty."""
+    shuffled = sorted(tasks, key=lambda task: lot(seed, "order", task.name))
+    languages = _grouped(shuffled, ["language"]).values()
+    return _interleaved(_interleaved(_grouped(each, ["difficulty"]).values()) for each in languages)
+
+
+def _grouped(tasks: Iterable[Task], by: Sequence[Stratum]) -> dict[tuple[str, ...], list[Task]]:
+    groups = defaultdict(list)
+    for task in tasks:
+        groups[tuple(getattr(task, field) or "" for field in by)].append(task)
+    return groups
+
+
+def _interleaved(groups: Iterable[Sequence[Task]]) -> list[Task]:
+    placed = [((n + 0.5) / len(group), task) for group in groups for n, task in enumerate(group)]
+    return [task for _, task in sorted(placed, key=lambda pair: pair[0])]

@@ -39,3 +39,17 @@ def go_on(participant, backend, tasks=None, actions=(":give-up",), answers=None)
             assert session.done
             tasks = tasks and tasks - 1
     return step
+
+
+def comments():
+    """Keys for a study that asks for free text before it starts and after each task."""
+    return {
+        "before": [{"id": "job", "text": "Your job?", "required": False}],
+        "after_task": [{"id": "comment", "text": "Any comment?", "required": False}],
+    }
+
+
+def all_bytes(log):
+    """The log, and every file that SQLite keeps beside it."""
+    paths = log.path.parent.glob(f"{log.path.name}*")
+    return b"".join(path.read_bytes() for path in paths if path.is_file()).lower()

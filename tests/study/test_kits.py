@@ -1,0 +1,188 @@
+"""Participants on their own machines, and withdrawal."""
+
+import shutil
+import sqlite3
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from codeturn.errors import BadInput
+from codeturn.sessions.store.claims import InUse
+from codeturn.sessions.store.filters import Filter
+from codeturn.sessions.store.log import Log
+from codeturn.studies.study import excluding, freezing, kits, participation, tables, withdrawal
+from codeturn.studies.study.answers import answers
+from codeturn.studies.study.ledger import Ledger
+from codeturn.studies.study.merging import Merged, merge
+from codeturn.studies.study.placements import placements
+from codeturn.studies.study.progress import progress
+from support.studies import TASKS, all_bytes, comments, frozen, go_on, joined, study_file
+
+SECRETS = "zebraaction", "zebradraft", "zebrajob", "zebracomment", "zebrareason"
+
+
+@pytest.fixture
+def study(log):
+    return frozen(log, assignment={"tasks_per_participant": 2}, **comments())
+
+
+@pytest.fixture
+def kit(log, study):
+    return kits.pack(log, study, Path("kits"))
+
+
+@pytest.fixture
+def at_home(kit, any_backend):
+    def take_part(tasks=None, path=kit[1]):
+        with Log(path) as own:
+            participant = participation.find(own, kit[0].code)
+            return go_on(participant, any_backend, tasks, answers={"job": "Baker"})
+
+    return take_part
+
+
+def leave_traces(participant, backend):
+    """One task finished, and another left with a draft."""
+    said = {"job": "zebrajob", "comment": "zebracomment"}
+    step = go_on(participant, backend, 1, ["SELECT 'zebraaction';", ":give-up"], said)
+    with participant.open(step, backend) as session:
+        session.save_draft("zebradraft", "")
+    return session.state.id
+
+
+def traces(log, *more):
+    return [word for word in (*SECRETS, *more) if word.encode() in all_bytes(log)]
+
+
+def test_kits_are_balanced_and_hold_only_their_own_participant_and_tasks(log, study, kit):
+    other, _ = kits.pack(log, study, Path("kits"))
+    assert sorted(attempt.task for attempt in Ledger(log, study).attempts) == TASKS
+    assert participation.find(log, kit[0].code) is None
+    with Log(kit[1]) as own, own.connection.reading() as db:
+        assert db.execute("SELECT count(*) FROM tasks").fetchone() == (2,)
+        assert other.person.pseudonym.encode() not in all_bytes(own)
+
+
+def test_the_tasks_of_a_kit_that_will_not_come_back_go_to_the_next(log, study, kit):
+    kits.pack(log, study, Path("kits"))
+    excluding.drop_out(log, kit[0].person)
+    kits.pack(log, study, Path("kits"))
+    given = [attempt.task for attempt in Ledger(log, study).attempts]
+    assert set(given[4:]) == set(given[:2])
+
+
+def test_a_kit_that_cannot_be_written_invites_nobody(log, study):
+    Path("kits").touch()
+    with pytest.raises(BadInput, match="kits"):
+        kits.pack(log, study, Path("kits"))
+    assert Ledger(log, study).people == {}
+
+
+def test_a_kit_merges_in_parts_with_no_duplicates_and_is_not_changed(log, study, kit, at_home):
+    at_home(tasks=1)
+    early = shutil.copy(kit[1], "early.db")
+    assert merge(log, kit[1]) == Merged(1, sessions=1, records=3, refused=0, erased=0)
+    done = at_home()
+    freezing.amend(log, study_file(title="Later", **comments()), "While the kit was out")
+    sent = kit[1].read_bytes()
+    assert merge(log, kit[1]) == Merged(1, sessions=1, records=1, refused=0, erased=0)
+    assert merge(log, kit[1]) == merge(log, Path(early)) == Merged(1, 0, 0, 0, 0)
+    assert ([*Path("kits").iterdir()], kit[1].read_bytes()) == ([kit[1]], sent)
+    ledger = Ledger(log, freezing.load(log, study.name))
+    [standing] = progress(ledger).standings
+    assert (standing.stage, standing.done, standing.total) == ("finished", 2, 2)
+    assert standing.completion_code == done.completion_code
+    assert [each.value for each in answers(ledger)] == ["Baker", None, None]
+    with Log(kit[1]) as own:
+        assert tables.select(log, tables.Consent) == tables.select(own, tables.Consent)
+        assert all(log.events(id) == own.events(id) for id in placements(own))
+
+
+def test_kits_merge_into_a_log_that_has_no_study_yet(kit, at_home):
+    at_home()
+    with Log("all.db") as fresh:
+        merge(fresh, kit[1])
+        assert Counter(each.study for each in placements(fresh).values()) == {"trial": 2}
+
+
+def test_a_second_go_in_a_copy_of_the_kit_is_refused(log, kit, at_home):
+    spare = Path(shutil.copy(kit[1], "spare.db"))
+    at_home(tasks=1)
+    at_home(path=spare)
+    merge(log, kit[1])
+    with pytest.raises(BadInput, match=r"spare\.db.*two copies"):
+        merge(log, spare)
+    assert (len(placements(log)), len(tables.select(log, tables.Consent))) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ("UPDATE designs SET data = replace(data, '30', '99')", "does not match its hash"),
+        ("UPDATE assignments SET condition = 'other'", "not the one that was given"),
+        ("UPDATE participants SET code_hash = 'x'", "another person"),
+        ("UPDATE consents SET at = 'noon'", "Cannot merge"),
+        ("DELETE FROM events WHERE kind = 'started'", "events missing"),
+        ("DELETE FROM tasks", "Cannot merge"),
+    ],
+)
+def test_a_damaged_kit_adds_nothing(log, kit, at_home, damage, cause):
+    at_home(tasks=1)
+    with sqlite3.connect(kit[1]) as db:
+        db.execute(damage)
+    db.close()
+    with pytest.raises(BadInput, match=cause):
+        merge(log, kit[1])
+    assert (placements(log), tables.select(log, tables.Answer)) == ({}, [])
+
+
+def test_another_design_of_the_same_name_is_refused(log, study):
+    with Log("other.db") as other:
+        frozen(other, seed=8)
+    with pytest.raises(BadInput, match="another design"):
+        merge(log, Path("other.db"))
+
+
+def test_withdrawal_leaves_no_byte_of_theirs_and_all_of_the_others(log, study, any_backend):
+    go_on(joined(log, study), any_backend, actions=["SELECT 'stays';", ":give-up"])
+    kept = placements(log)
+    session = leave_traces(leaver := joined(log, study), any_backend)
+    excluding.exclude(log, study, session, "zebrareason")
+    theirs = leaver.pseudonym, session
+    assert traces(log, *theirs) == [*SECRETS, *theirs]
+    with Log() as also_open:
+        leaver.withdraw()
+        assert traces(also_open, *theirs) == []
+    assert placements(log) == kept
+    assert len(log.ids(Filter(phrases=("stays",)))) == 2
+    assert progress(Ledger(log, study)).withdrawn == 1
+    with pytest.raises(BadInput, match="has withdrawn"):
+        leaver.next_step()
+
+
+def test_withdrawal_waits_for_an_open_task(log, study, any_backend):
+    participant = joined(log, study)
+    with participant.open(go_on(participant, any_backend, 1), any_backend), pytest.raises(InUse):
+        participant.withdraw()
+    assert len(placements(log)) == 2
+
+
+def test_no_old_copy_brings_back_someone_who_withdrew(log, kit, any_backend):
+    with Log(kit[1]) as own:
+        session = leave_traces(participation.find(own, kit[0].code), any_backend)
+    merge(log, kit[1])
+    assert log.draft(session).text == "zebradraft"
+    withdrawal.withdraw(log, kit[0].person)
+    assert merge(log, kit[1]) == Merged(0, 0, 0, refused=1, erased=0)
+    assert traces(log, kit[0].person.pseudonym) == []
+
+
+def test_a_withdrawal_in_a_kit_erases_what_was_merged_before(log, kit, any_backend):
+    with Log(kit[1]) as own:
+        leave_traces(participant := participation.find(own, kit[0].code), any_backend)
+        merge(log, kit[1])
+        assert "zebraaction" in traces(log)
+        participant.withdraw()
+    assert merge(log, kit[1]).erased == 1
+    assert traces(log, participant.pseudonym) == []
