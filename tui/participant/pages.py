@@ -37,7 +37,7 @@ class StudyScreen(Screen[T]):
     }
     """
     BINDINGS = [
-        bind("quit", "app.quit", label="Stop for now"),
+        bind("quit", "app.quit", label="Stop for now", priority=True),
         Binding("left", "app.focus_previous", show=False),
         Binding("right", "app.focus_next", show=False),
     ]

@@ -59,7 +59,7 @@ def after(step: TaskStep, state: State) -> tuple[str, Block] | None:
     if step.practice:
         verdict = ("You solved it.", "strong.success") if state.solved else "That was not solved."
         more = "In the tasks that count, you will not be told the result at the end."
-        return "Practice is over", paragraphs(reason, verdict, more)
+        return "Result", paragraphs(reason, verdict, more)
     if reason:
         return "This task is over", paragraphs((reason, "bold"), "Your work was handed in.")
     return None
