@@ -1,11 +1,13 @@
 """What every reader of another tool's log needs to make sessions of it."""
 
+import datetime
 import functools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from msgspec.structs import replace
 
 from codeturn.sandbox.guest.wire import scrub
@@ -16,7 +18,9 @@ from codeturn.sessions.store.transfer import Whole
 from codeturn.tasks import suites
 from codeturn.tasks.model import Language, Task, content_hash
 
-UNKNOWN = "unknown"
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+
+_SAMPLING = ("temperature", "top_p", "max_tokens", "seed", "reasoning_effort")
 _NOWHERE = Provenance("", "", None, None, {})
 
 
@@ -58,8 +62,8 @@ class Builder:
         rules: Rules,
         happened: Iterable[Event],
         *,
-        settings: Mapping[str, Any],
         details: Mapping[str, Any],
+        settings: Mapping[str, Any] | None = None,
         at: float | None = None,
     ) -> Whole:
         """The id comes from `identity`, which must be the source's own content.
@@ -68,11 +72,11 @@ class Builder:
         """
         digest = content_hash(identity)
         self._seen[digest] += 1
-        player = replace(player, name=self._player or player.name or UNKNOWN)
+        player = replace(player, name=self._player or player.name or "unknown")
         started = Started(
             content_hash([self._format, digest, self._seen[digest]])[:16],
-            *(task.view, task.hash, player, rules, _NOWHERE, known(settings)),
-            source=Source(self._format, scrub(self.path.name), known(details)),
+            *(task.view, task.hash, player, rules, _NOWHERE, _known(settings or {})),
+            source=Source(self._format, scrub(self.path.name), _known(details)),
             at=at,
         )
         return Whole(task, (started, *(_by(player, event) for event in happened)))
@@ -84,11 +88,30 @@ def stand_in(name: str, language: Language, instructions: str, **more: Any) -> T
     return replace(task, **more)
 
 
-def known(values: Mapping[str, Any]) -> dict[str, Any]:
+def unnamed(instructions: str) -> str:
+    """An id for a task that has none, which its other sessions will get too."""
+    return content_hash(instructions)[:8]
+
+
+def sampling(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Only these, as the rest of a model's configuration can hold its key."""
+    return {name: config.get(name) for name in _SAMPLING}
+
+
+def seconds(timestamp: str | None) -> float | None:
+    """A time in ISO 8601, or None. One without a zone is taken for UTC."""
+    try:
+        moment = datetime.datetime.fromisoformat(timestamp or "")
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
+
+
+def _known(values: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value not in (None, "", [], {})}
 
 
 def _by(player: Actor, event: Event) -> Event:
     chosen = isinstance(event, events.Ended) and event.status in ("submitted", "gave-up")
     is_theirs = chosen or isinstance(event, events.Replied | events.Acted)
-    return replace(event, actor=player) if is_theirs else event
+    return replace(event, actor=player) if is_theirs and event.actor == events.SYSTEM else event

@@ -16,7 +16,7 @@ from codeturn.tasks.model import Task
 T = TypeVar("T")
 Strategy = Literal["try-again", "single-turn", "react", "plan-and-solve", "interactive"]
 
-_EXECUTE = re.compile(r"execute\[(.*)\]", re.DOTALL)
+_EXECUTE = re.compile(r"(?>.*?execute\[)(.*)\]", re.DOTALL)
 # What InterCode's scripts answer, in place of running anything.
 _NO_CODE = re.compile(r"No \w+ code was found|.{0,30}Your last `execute` action did not contain")
 _WHAT = "a result of InterCode's"
@@ -148,7 +148,7 @@ def _strategy(entry: _Entry) -> Strategy:
 def _steps(history: _History, suite: str) -> Iterator[Step]:
     thoughts = history.thoughts or history.steps or []
     for index, code in enumerate(history.actions):
-        if history.thoughts is not None and (wrapped := _EXECUTE.search(code)):
+        if history.thoughts is not None and (wrapped := _EXECUTE.match(code)):
             code = wrapped[1].partition(";")[0] if suite == "intercode-sql" else wrapped[1]
         seen = _at(history.observations, index)
         output = None if seen is None else str(seen)

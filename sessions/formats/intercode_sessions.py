@@ -38,16 +38,17 @@ def sessions(values: Iterator[Value], build: Builder) -> Iterator[Whole]:
         # Nothing in an episode names its model, and two models often play one alike.
         run = content_hash(value.content)
         meta = value.content.get("meta") if value.has("logs") else None
-        for episode in intercode.episodes(value, build.path):
+        episodes = list(intercode.episodes(value, build.path))
+        longest = max((len(_split(episode)[0]) for episode in episodes), default=0)
+        for episode in episodes:
             by_person = episode.strategy == "interactive"
             task = _task(episode, build.installed)
-            turns, last = _split(episode)
             yield build.session(
                 [run, episode.position],
                 task,
                 Actor("person", "human") if by_person else Actor("model", _model(build.path)),
-                _rules(episode, task, len(turns)),
-                _events(episode, turns, last),
+                _rules(episode, task, longest),
+                _events(episode),
                 settings={"strategy": None if by_person else episode.strategy},
                 details={
                     "dataset": episode.dataset,
@@ -105,14 +106,15 @@ def _split(episode: Episode) -> tuple[tuple[Step, ...], Step | None]:
     return steps, None
 
 
-def _rules(episode: Episode, task: Task, turns: int) -> Rules:
-    # Like ReAct, people were scored once, on what they handed in.
-    strategy = "react" if episode.strategy == "interactive" else episode.strategy
-    rules = RuleChoice("paper").for_task(task, strategy)
-    return replace(rules, max_turns=max(episode.max_turns or rules.max_turns, turns))
+def _rules(episode: Episode, task: Task, longest: int) -> Rules:
+    """Where the log has no limit, all of its episodes get one that the longest fits in."""
+    rules = RuleChoice("paper").for_task(task, episode.strategy)
+    limit = episode.max_turns or max(rules.max_turns, longest)
+    return replace(rules, max_turns=max(limit, len(_split(episode)[0])))
 
 
-def _events(episode: Episode, turns: tuple[Step, ...], last: Step | None) -> Iterator[Event]:
+def _events(episode: Episode) -> Iterator[Event]:
+    turns, last = _split(episode)
     for step in turns:
         if step.thought:
             yield events.Replied("", (), reasoning=step.thought)
@@ -142,6 +144,7 @@ def _outcome(step: Step, episode: Episode) -> Outcome:
     return Outcome(
         step.output or "",
         invalid=not step.ran,
+        failed=step.failed,
         score=step.reward if step.action.startswith(":submit") else None,
         rewards={} if reward is None else {"paper": reward},
     )

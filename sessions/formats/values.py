@@ -29,7 +29,15 @@ class Value(NamedTuple):
         try:
             return msgspec.convert(self.content, shape)
         except msgspec.ValidationError as error:
-            raise BadInput(f"{self.place}: this is not {what}: {error}.") from error
+            raise self.error(f"this is not {what}: {error}.") from error
+
+    def error(self, problem: str) -> BadInput:
+        return BadInput(f"{self.place}: {problem}")
+
+    def items(self) -> list["Value"]:
+        """None, unless this is a list."""
+        listed = self.content if isinstance(self.content, list) else []
+        return [Value(f"{self.place}, item {n}", item) for n, item in enumerate(listed, 1)]
 
     def has(self, *keys: str) -> bool:
         return isinstance(self.content, dict) and all(key in self.content for key in keys)
@@ -66,6 +74,12 @@ def values_of(text: str, name: str, line: int = 1) -> Iterator[Value]:
         except ValueError as error:
             raise BadInput(f"{place}: a number has too many digits.") from error
         yield Value(place, content)
+
+
+def unpacked(content: Any, place: str) -> Value:
+    """Some tools keep JSON in a string."""
+    plain = Value(place, content)
+    return next(values_of(content, place), plain) if isinstance(content, str) else plain
 
 
 def _by_line(file: BinaryIO, path: Path) -> Iterator[Value]:

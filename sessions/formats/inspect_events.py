@@ -1,0 +1,95 @@
+"""What an Inspect sample's events add to its messages: requests, tools, tokens and times."""
+
+import itertools
+from collections import defaultdict, deque
+from typing import Any
+
+from codeturn.sessions.events import Message, Usage
+from codeturn.sessions.formats import inspect_shapes as shapes
+from codeturn.sessions.formats import messages
+from codeturn.sessions.formats.building import seconds
+from codeturn.sessions.formats.messages import Said, as_text
+from codeturn.sessions.formats.values import Value
+from codeturn.tasks.files.text import MAX_FILE_MB
+
+_ATTACHED = "attachment://"
+_MAX_REQUEST = 100_000
+
+
+class Transcript:
+    """The messages are the backbone, as the events also hold graders' and subagents' calls."""
+
+    def __init__(self, sample: shapes.Sample, value: Value) -> None:
+        self._attachments, self._value = sample.attachments, value
+        self._room = 4 * MAX_FILE_MB << 20
+        pool = sample.events_data.messages if sample.events_data else sample.message_pool
+        self._pool = [said.message for said in self.read(pool)]
+        self._asked: dict[object, deque[shapes.ModelEvent]] = defaultdict(deque)
+        self._called: dict[str, deque[shapes.ToolEvent]] = defaultdict(deque)
+        for event in sample.events:
+            happened = Value(value.place, event)
+            if event.get("event") == "tool":
+                call = happened.read_as(shapes.ToolEvent, "an event of Inspect's")
+                self._called[call.id].append(call)
+            elif event.get("event") == "model":
+                asked = happened.read_as(shapes.ModelEvent, "an event of Inspect's")
+                for said in self.read([choice.message for choice in asked.output.choices[:1]]):
+                    self._asked[_key(said)].append(asked)
+
+    def read(self, listed: list[Any]) -> list[Said]:
+        return messages.read_all(self._whole(listed), self._value.place)
+
+    def asked(self, reply: Said) -> shapes.ModelEvent:
+        """The call that gave this reply. An empty one, if the log has none."""
+        queue = self._asked[_key(reply)]
+        return queue.popleft() if queue else shapes.ModelEvent()
+
+    def called(self, call_id: str) -> shapes.ToolEvent:
+        queue = self._called[call_id]
+        return queue.popleft() if queue else shapes.ToolEvent()
+
+    def request(self, asked: shapes.ModelEvent) -> list[Message] | None:
+        if not asked.input_refs:
+            return [said.message for said in self.read(asked.input)] or None
+        pooled = (message for start, end in asked.input_refs for message in self._pool[start:end])
+        return list(itertools.islice(pooled, _MAX_REQUEST))
+
+    def tools(self, asked: shapes.ModelEvent) -> list[dict[str, Any]]:
+        kept = ("name", "description", "parameters")
+        return [
+            {"type": "function", "function": {key: tool[key] for key in kept if key in tool}}
+            for tool in self._whole(asked.tools)
+        ]
+
+    def _whole(self, value: Any) -> Any:
+        """With long texts put back. A small file can refer to a large one any number of times."""
+        if isinstance(value, list):
+            return list(map(self._whole, value))
+        if isinstance(value, dict):
+            return {key: self._whole(item) for key, item in value.items()}
+        if isinstance(value, str) and value.startswith(_ATTACHED):
+            value = self._attachments.get(value.removeprefix(_ATTACHED), value)
+            self._room -= 0 if value.startswith("data:") else len(value)
+            if self._room < 0:
+                raise self._value.error(f"its attachments come to more than {4 * MAX_FILE_MB} MB.")
+            return "[data]" if value.startswith("data:") else value
+        return value
+
+
+def measured(asked: shapes.ModelEvent) -> dict[str, Any]:
+    """The fields of a reply."""
+    usage, output = Usage(), asked.output
+    if used := output.usage:
+        cached = (used.input_tokens_cache_read or 0) + (used.input_tokens_cache_write or 0)
+        usage = Usage(used.input_tokens + cached, used.output_tokens, used.total_cost)
+    return {
+        "finish_reason": output.choices[0].stop_reason if output.choices else None,
+        "usage": usage,
+        "duration": asked.working_time or output.time or 0.0,
+        "at": seconds(asked.completed or asked.timestamp),
+    }
+
+
+def _key(reply: Said) -> object:
+    """Older logs give a message no id."""
+    return as_text(reply.source.content.get("id")) or reply.message
