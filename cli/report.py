@@ -11,6 +11,19 @@ from codeturn.errors import BadInput
 if TYPE_CHECKING:
     from codeturn.studies.report.figures import Report
 
+# For the roles of the app's themes, the terminal's own colours, which suit its background.
+_COLOURS = {
+    "primary": "blue",
+    "accent": "yellow",
+    "success": "green",
+    "keyword": "magenta",
+    "error": "red",
+    "function": "cyan",
+    "warning": "yellow",
+    "muted": "dim",
+    "rule": "dim",
+}
+
 
 @click.command(
     epilog=options.examples(
@@ -83,15 +96,7 @@ def _show(made: "Report") -> None:
     from codeturn.studies.report.forms import terminal
     from codeturn.studies.report.sections import document
 
-    colours = {"primary": "blue", "accent": "yellow", "success": "green", "keyword": "magenta"}
-    colours |= {
-        "error": "red",
-        "function": "cyan",
-        "warning": "yellow",
-        "muted": "dim",
-        "rule": "dim",
-    }
-    theme = Theme(colours | {f"strong.{role}": f"bold {style}" for role, style in colours.items()})
+    theme = Theme(_COLOURS | {f"strong.{role}": f"bold {of}" for role, of in _COLOURS.items()})
     console = Console(theme=theme)
     for block in terminal.blocks(document(made), console.width, fold=console.is_terminal):
         console.print(*block, sep="\n", soft_wrap=True)

@@ -21,7 +21,7 @@ def cautions(results: Sequence[Result], comparisons: Sequence[Comparison]) -> It
     for result in results:
         yield from (Caution(result, text) for text in _of_result(result))
         own = [c for c in comparisons if c.model is result.group and c.suite == result.suite]
-        yield from (Caution(result, text) for found in own for text in _of_comparison(found))
+        yield from (Caution(result, text) for c in own for text in _of_comparison(c, result))
 
 
 def _of_result(result: Result) -> Iterator[str]:
@@ -48,12 +48,17 @@ def _of_result(result: Result) -> Iterator[str]:
         yield f"Tasks have {span} sessions each, and the rate weighs them so. pass@1 does not."
 
 
-def _of_comparison(comparison: Comparison) -> Iterator[str]:
-    against = f"Against {comparison.people.name}"
+def _of_comparison(comparison: Comparison, model: Result) -> Iterator[str]:
+    """Only what the cautions on each side alone do not say."""
+    people, tasks = comparison.people, comparison.difference.tasks
+    against = f"Against {people.name}"
     if unequal := [term.name for term in comparison.parity if term.same is False]:
-        yield f"{against}, these were not the same: {_listed(unequal)}."
-    if (tasks := comparison.difference.tasks) < FEW_TASKS:
+        yield f"{against}, the terms differ: {_listed(unequal)}."
+    if tasks < min(FEW_TASKS, model.tasks):
         yield f"{against}, the sample is small: {counted(tasks, 'shared task')}."
+    players = len({trial.attempt.player for trial in people.trials})
+    if players < FEW_PEOPLE and not (people.setup.study or people.trials[0].anonymous):
+        yield f"{against}, the sample is small: {counted(players, 'player')}."
 
 
 def _listed(words: Iterable[str]) -> str:

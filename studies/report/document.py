@@ -35,6 +35,8 @@ class Range(Record, frozen=True):
     high: float
     text: str
     human: bool = False
+    heading: str = ""
+    """It stands above this range, and holds for those that follow."""
 
 
 class Axis(Record, frozen=True):

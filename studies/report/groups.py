@@ -1,6 +1,6 @@
 """Which trials are pooled, and what each pool is called."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,7 +18,10 @@ class Group(NamedTuple):
     """The trials of one setup, on any suites."""
 
     setup: Setup
+    label: str
+    """With a suite, it tells the group from every other."""
     name: str
+    """It does so alone."""
     variant: str
     """What sets it apart from others with the same player, strategy and rules' name."""
     trials: Sequence[Trial]
@@ -58,21 +61,21 @@ def _but_for_the_name(group: Group) -> Setup:
 
 def _named(pools: Mapping[Setup, Sequence[Trial]]) -> list[Group]:
     suites = {setup: {trial.task.suite for trial in trials} for setup, trials in pools.items()}
-    groups = []
+    labels, variants = {}, {}
     for own in split(pools, lambda setup: setup.player).values():
         plain = all(setup.strategy == "default" for setup in own)
         several_rules = len({setup.rules.name for setup in own}) > 1
         for alike in split(own, lambda setup: (setup.strategy, setup.rules.name)).values():
             for setup in alike:
-                variant = _variant(setup, [s for s in alike if suites[s] & suites[setup]])
+                variants[setup] = _variant(setup, [s for s in alike if suites[s] & suites[setup]])
                 player = setup.player.name if setup.study else str(setup.player)
-                parts = (
-                    player,
-                    None if plain else setup.strategy,
-                    setup.rules.name * several_rules,
-                    variant,
-                )
-                groups.append(Group(setup, ", ".join(filter(None, parts)), variant, pools[setup]))
+                how = None if plain else setup.strategy, setup.rules.name * several_rules
+                labels[setup] = ", ".join(filter(None, (player, *how, variants[setup])))
+    uses = Counter(labels.values())
+    groups = []
+    for setup, label in labels.items():
+        name = label if uses[label] == 1 else ", ".join([label, *sorted(suites[setup])])
+        groups.append(Group(setup, label, name, variants[setup], pools[setup]))
     return sorted(groups, key=lambda group: (not group.setup.human, group.name))
 
 

@@ -49,11 +49,18 @@ class Result(Record, frozen=True):
 
 
 def results(groups: Sequence[Group], ks: Sequence[int]) -> list[Result]:
-    suites = {trial.task.suite for group in groups for trial in group.trials}
-    return [
-        _result(group, suite, group.name + f", {suite}" * (len(suites) > 1), trials, ks)
+    """pass@k is also given for the highest k that each result allows."""
+    found = [
+        (group, suite, trials)
         for group in groups
         for suite, trials in sorted(split(group.trials, lambda trial: trial.task.suite).items())
+    ]
+    several = len({suite for _, suite, _ in found}) > 1
+    highest = (min(Counter(trial.task.name for trial in trials).values()) for *_, trials in found)
+    ks = sorted({*ks, *highest})
+    return [
+        _result(group, suite, group.label + f", {suite}" * several, trials, ks)
+        for group, suite, trials in found
     ]
 
 
@@ -72,7 +79,9 @@ def _result(group: Group, suite: str, name: str, trials: list[Trial], ks: Sequen
         grader_versions=tuple(sorted({trial.grader_version for trial in trials})),
         flagged=len(trials) - len(sound),
         without_flagged=success_rate(sound) if 0 < len(sound) < len(trials) else None,
-        pass_at={k: rate.value for k in ks if (rate := pass_rates.rate(verdicts, k))},
+        pass_at={
+            k: rate.value for k in ks if (rate := pass_rates.rate(verdicts, k))
+        },
         effort=_effort(trials),
         breakdowns={by: _breakdown(trials, classes) for by, classes in _CLASSES.items()},
         solved_by_turn=_solved_by_turn(trials),

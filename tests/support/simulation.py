@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
+from codeturn.studies.report.statistics.horizon import time_horizon
 from codeturn.studies.report.statistics.rates import Attempt, paired, success_rate
+
+SEED = 1
 
 
 class Design(NamedTuple):
@@ -33,28 +36,42 @@ class Design(NamedTuple):
         skill = random.normal(0, self.person_sd, self.people)
         ease = random.normal(0, self.task_sd, self.tasks)
         who = np.repeat(np.arange(self.people), self.tasks_each)
-        what = np.concatenate([self._order(random) for _ in range(len(who) // self.tasks + 1)])
-        what = what[: len(who)]
+        rounds = range(len(who) // self.tasks + 1)
+        what = np.concatenate([random.permutation(self.tasks) for _ in rounds])[: len(who)]
         again = np.repeat(np.arange(self.tasks), self.model_samples)
         return (
             _attempts(random, what, who, self.centre + skill[who] + ease[what]),
             _attempts(random, again, again * 0, self.model_centre + ease[again]),
         )
 
-    def _order(self, random):
-        return random.permutation(self.tasks)
+
+def rate_coverage(design, studies, clustered=True):
+    random, truth, covered = np.random.default_rng(SEED), design.rate, 0
+    for _ in range(studies):
+        attempts, _ = design.draw(random)
+        if not clustered:
+            attempts = [Attempt("", "", attempt.solved) for attempt in attempts]
+        found = success_rate(attempts)
+        covered += found.low <= truth <= found.high
+    return covered / studies
 
 
-def rate_coverage(design, studies, seed=1):
-    random, truth = np.random.default_rng(seed), design.rate
-    found = (success_rate(design.draw(random)[0]) for _ in range(studies))
-    return sum(rate.low <= truth <= rate.high for rate in found) / studies
-
-
-def difference_coverage(design, studies, seed=1):
-    random, truth = np.random.default_rng(seed), design.difference
+def difference_coverage(design, studies):
+    random, truth = np.random.default_rng(SEED), design.difference
     found = (paired(*design.draw(random)) for _ in range(studies))
     return sum(gap.low <= truth <= gap.high for gap in found) / studies
+
+
+def horizon_coverage(tasks, studies, truth=300):
+    """How many studies give a horizon, and how many of those cover it. One run of each task."""
+    random, given, covered = np.random.default_rng(SEED), 0, 0
+    for _ in range(studies):
+        seconds = 2 ** random.uniform(4, 12, tasks)
+        solved = random.random(tasks) < special.expit(-0.8 * np.log2(seconds / truth))
+        if found := time_horizon([*zip(seconds, solved * 1.0, strict=True)]).seconds:
+            given += 1
+            covered += (found.low or 0) <= truth <= (found.high or np.inf)
+    return given, covered
 
 
 def _mean_rate(centre, sd):

@@ -26,7 +26,7 @@ def json_lines(report: Report) -> str:
 
 
 def csv(report: Report) -> str:
-    ks = report.request.ks
+    ks = sorted({*report.request.ks, *(k for result in report.results for k in result.pass_at)})
     more = (
         *(f"pass@{k}" for k in ks),
         "rate_without_flagged",

@@ -1,6 +1,7 @@
 """Charts in a terminal's cells. Their styles are the roles of the app's themes."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,8 +11,12 @@ from codeturn.sessions.display import one_line
 from codeturn.studies.report.document import Axis, Curve, Curves, Ranges
 
 _ROLES = ("primary", "accent", "success", "keyword", "error", "function")
-_Grid = dict[tuple[int, int], tuple[str, str]]
-"""By column and row, a character and its style. Row 0 is the lowest."""
+_LEFT, _RIGHT, _UP, _DOWN = 1, 2, 4, 8
+_STROKES = " ───│╯╰┴│╮╭┬│┤├┼"
+"""By the sum of the directions in which a line leaves the cell."""
+_HEIGHT = 13
+_Cell = tuple[int, int]
+"""A column and a row. Row 0 is the lowest."""
 
 
 def ranges(chart: Ranges, width: int) -> Iterator[Text]:
@@ -21,6 +26,8 @@ def ranges(chart: Ranges, width: int) -> Iterator[Text]:
     room = max(10, min(width - margin - figures - 4, 61))
     for label, found in zip(labels, chart.ranges, strict=True):
         low, at, high = (_cell(chart.axis, v, room) for v in (found.low, found.value, found.high))
+        if found.heading:
+            yield Text(one_line(found.heading), "muted")
         if label.cell_len > margin:  # A name's end is as telling as its start, so none is cut.
             yield label
             label = Text()
@@ -33,28 +40,15 @@ def ranges(chart: Ranges, width: int) -> Iterator[Text]:
     yield _ticks(chart.axis, room, margin + 2)
 
 
-def curves(chart: Curves, width: int, height: int = 13) -> Iterator[Text]:
+def curves(chart: Curves, width: int) -> Iterator[Text]:
     """Each curve ends in its number, so that it can be followed without colour."""
     margin = max(len(label) for _, label in chart.y.ticks)
     room = max(10, min(width - margin - 2 - len(chart.curves), 91))
-    styled = list(zip(chart.curves, itertools.cycle(_ROLES)))
-    grid: _Grid = {}
-    for curve, role in styled:
-        for x, y in curve.dots:
-            grid[_cell(chart.x, x, room), _cell(chart.y, y, height)] = "•", role
-    lines = [(_line(chart, curve, room, height), role) for curve, role in styled]
-    for line, role in lines:
-        grid |= {place: (character, role) for place, character in line.items()}
-    for number, (line, role) in enumerate(lines if len(lines) > 1 else [], 1):
-        end, row = next(reversed(line))
-        free = next(
-            c for c in itertools.count(end + 1) if not grid.get((c, row), ("",))[0].isdigit()
-        )
-        grid[free, row] = str(number), f"strong.{role}"
-    marks = {_cell(chart.y, value, height): label for value, label in chart.y.ticks}
-    for row in reversed(range(height)):
+    grid = _drawn(chart, room)
+    marks = {_cell(chart.y, value, _HEIGHT): label for value, label in chart.y.ticks}
+    for row in reversed(range(_HEIGHT)):
         edge = f"{marks.get(row, ''):>{margin}} {'┤' if row in marks else '│'}"
-        cells = (grid.get((column, row), " ") for column in range(room + len(lines)))
+        cells = (grid.get((column, row), " ") for column in range(room + len(chart.curves)))
         text = Text.assemble((edge, "muted"), *cells)
         text.rstrip()
         yield text
@@ -63,8 +57,8 @@ def curves(chart: Curves, width: int, height: int = 13) -> Iterator[Text]:
     yield Text(f"{' ' * margin} └{rule}", "muted")
     yield _ticks(chart.x, room, margin + 2)
     yield Text(" " * (margin + 2) + chart.x.title.center(room).rstrip(), "muted")
-    for number, (curve, role) in enumerate(styled, 1):
-        key = f"─{number}" if len(styled) > 1 else "──"
+    for number, (curve, role) in enumerate(zip(chart.curves, itertools.cycle(_ROLES)), 1):
+        key = f"─{number}" if len(chart.curves) > 1 else "──"
         yield Text.assemble(" " * (margin + 2), (key, role), " ", one_line(curve.label))
 
 
@@ -72,23 +66,38 @@ def _cell(axis: Axis, value: float, cells: int) -> int:
     return round(axis.place(value) * (cells - 1))
 
 
-def _line(chart: Curves, curve: Curve, room: int, height: int) -> dict[tuple[int, int], str]:
-    """Its cells, in the order in which a pen would draw them."""
-    heights = {_cell(chart.x, x, room): chart.y.place(y) for x, y in curve.line}
-    columns = range(min(heights), max(heights) + 1)
-    # A step is drawn in the column of its x, so the line reaches that column at its old height.
-    for (x, y), (next_x, _) in itertools.pairwise(curve.line):
-        if x == next_x and (before := _cell(chart.x, x, room) - 1) in columns:
-            heights.setdefault(before, chart.y.place(y))
-    known = sorted(heights)
-    shares = np.interp(columns, known, [heights[column] for column in known])
-    rows = [round(share * (height - 1)) for share in shares.tolist()]
-    cells = {}
-    for column, old, new in zip(columns, [rows[0], *rows], rows, strict=False):
-        cells[column, old] = "╯" if new > old else "╮"
-        cells |= {(column, row): "│" for row in range(min(old, new) + 1, max(old, new))}
-        cells[column, new] = "─" if new == old else "╭" if new > old else "╰"
-    return cells
+def _drawn(chart: Curves, room: int) -> dict[_Cell, tuple[str, str]]:
+    """Each cell's character and style. Where lines meet they are joined."""
+    styled = list(zip(chart.curves, itertools.cycle(_ROLES)))
+    grid, joined, ends = {}, defaultdict[_Cell, int](int), []
+    for curve, role in styled:
+        line = list(_strokes(chart, curve, room))
+        for cell, directions in line:
+            joined[cell] |= directions
+            grid[cell] = _STROKES[joined[cell]], role
+        ends.append((line[-1][0], role))
+    for curve, role in styled:
+        for x, y in curve.dots:
+            grid[_cell(chart.x, x, room), _cell(chart.y, y, _HEIGHT)] = "•", role
+    numbers: dict[_Cell, tuple[str, str]] = {}
+    for number, ((end, row), role) in enumerate(ends if len(ends) > 1 else [], 1):
+        free = next(column for column in itertools.count(end + 1) if (column, row) not in numbers)
+        numbers[free, row] = str(number), f"strong.{role}"
+    return grid | numbers
+
+
+def _strokes(chart: Curves, curve: Curve, room: int) -> Iterator[tuple[_Cell, int]]:
+    """The line's cells, in the order in which a pen would draw them."""
+    points = [(chart.x.place(x) * (room - 1), chart.y.place(y)) for x, y in curve.line]
+    columns = range(round(points[0][0]), round(points[-1][0]) + 1)
+    # Each column shows the height at its right edge, so a step rises in the column of its x.
+    across, up = np.array(points).T
+    shares = np.interp(np.array(columns) + 0.5, across, up)
+    rows = [round(share * (_HEIGHT - 1)) for share in (points[0][1], *shares.tolist())]
+    for column, (old, new) in zip(columns, itertools.pairwise(rows), strict=True):
+        forth, back, step = (_UP, _DOWN, 1) if new > old else (_DOWN, _UP, -1)
+        for row in range(old, new + step, step):
+            yield (column, row), (_LEFT if row == old else back) | (_RIGHT if row == new else forth)
 
 
 def _ticks(axis: Axis, room: int, margin: int) -> Text:

@@ -47,10 +47,12 @@ def _narrowed(report: Report) -> str:
 
 
 def _warnings(report: Report) -> Iterator[Part]:
-    alike = split(report.cautions, lambda caution: caution.text)
-    if items := [
-        f"{'; '.join(c.about.name for c in found)}: {text}" for text, found in alike.items()
-    ]:
+    items = []
+    for text, found in split(report.cautions, lambda caution: caution.text).items():
+        names = [caution.about.name for caution in found]
+        about_all = len(names) == len(report.results)
+        items.append(text if about_all else f"{text} ({'; '.join(names)})")
+    if items:
         yield Warnings(items)
 
 

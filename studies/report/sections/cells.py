@@ -19,7 +19,7 @@ def percent(share: float | None) -> str:
 
 
 def interval(rate: Rate) -> str:
-    mark = "*" * (rate.interval == "cluster-bootstrap")
+    mark = "†" * (rate.interval == "cluster-bootstrap")
     return f"{rate.low * 100:.1f}–{rate.high * 100:.1f}{mark}"
 
 
@@ -33,8 +33,8 @@ def points(share: float) -> str:
 
 def gap_cells(gap: Difference) -> tuple[str, str, str]:
     p = "<0.001" if gap.p < 0.001 else f"{gap.p:.3f}"
-    mark = "*" * (gap.test == "cluster-bootstrap-t")
-    return points(gap.difference), f"{points(gap.low)} to {points(gap.high)}{mark}", p + mark
+    mark = "†" * (gap.test == "cluster-bootstrap-t")
+    return points(gap.difference), f"{points(gap.low)} to {points(gap.high)}{mark}", p
 
 
 def seconds_cells(seconds: Seconds | None) -> tuple[str, str]:

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from codeturn.sessions.display import counted
-from codeturn.studies.report.comparisons import Comparison, ModelHorizon
+from codeturn.studies.report.comparisons import Comparison
 from codeturn.studies.report.document import Axis, Curve, Part, Prose, Range, Ranges, Table
 from codeturn.studies.report.figures import Report
 from codeturn.studies.report.groups import split
 from codeturn.studies.report.human_time import HumanTime
 from codeturn.studies.report.sections import cells
 from codeturn.studies.report.sections.cells import percent
+from codeturn.studies.report.statistics.horizon import Horizon
 from codeturn.studies.report.statistics.times import duration
 
 _POINTS = Axis(
-    "points",
+    "percentage points",
     [(step / 2, f"{step * 50:+}".replace("-", "−") if step else "0") for step in range(-2, 3)],
 )
 
@@ -91,8 +92,12 @@ def _spent(timed: dict[str, HumanTime]) -> Iterator[Part]:
             ("returns (off the clock)", t.restorations, duration(t.away)),
             ("large pastes", t.pastes, counted(t.pasted_characters, "character")),
         )
+        if count
     )
-    yield Table(("who", "what", "times", "in all"), events, 2, "Interruptions and pastes")
+    if events:
+        yield Table(("who", "what", "times", "in all"), events, 2, "Interruptions and pastes")
+    else:
+        yield Prose("No pause, idle stretch, loss of focus or large paste was recorded.")
 
 
 def against_models(report: Report) -> Iterator[Part]:
@@ -122,11 +127,11 @@ def against_models(report: Report) -> Iterator[Part]:
         ranges = [
             Range(name, g.difference, g.low, g.high, cells.points(g.difference)) for name, g in gaps
         ]
-        yield Ranges(f"Success of {people} less the model's, in points", _POINTS, ranges)
+        yield Ranges(f"The gap in success, with its 95% interval: {people} minus each model", _POINTS, ranges)
     if report.comparisons:
         yield Prose(
             "Paired on shared tasks, each counting equally. With one attempt a side, p is from"
-            " McNemar's exact test. Where tasks or people repeat (*), it is from a t test on the"
+            " McNemar's exact test. Where tasks or people repeat (†), it is from a t test on the"
             " cluster bootstrap's error. No p is adjusted for the number of comparisons.",
             aside=True,
         )
@@ -136,7 +141,7 @@ def against_models(report: Report) -> Iterator[Part]:
 
 def _model(comparison: Comparison, report: Report) -> str:
     several = len({c.suite for c in report.comparisons}) > 1
-    return comparison.model.name + f", {comparison.suite or 'all suites'}" * several
+    return comparison.model.label + f", {comparison.suite or 'all suites'}" * several
 
 
 def parity(report: Report) -> Iterator[Part]:
@@ -154,31 +159,32 @@ def _side(comparison: Comparison) -> str:
 
 
 def horizons(report: Report) -> Iterator[Part]:
-    fits = [found for found in report.horizons if found.horizon.seconds]
-    if fits:
-        rows = [
-            (_timed_by(f), f"{len(f.horizon.tasks):,}", *cells.seconds_cells(f.horizon.seconds))
-            for f in fits
-        ]
-        yield Table(("model", "tasks", "50% horizon", "95% CI"), rows)
-        x = cells.time_axis("time on the task", [s for f in fits for s, _ in f.horizon.tasks])
-        title = "A model's success against the time that the task took"
-        yield from cells.charts(title, x, cells.share_axis("solved"), list(map(_fitted, fits)))
+    for people, found in split(report.horizons, lambda h: h.people and h.people.name).items():
+        title = f"Against the times of {people}" if people else ""
+        if fits := {h.model.name: h.horizon for h in found if h.horizon.seconds}:
+            yield from _fits(fits, title)
+        if reasons := [(h.model.name, h.horizon.reason) for h in found if h.horizon.reason]:
+            yield Table(("model", "why there is none"), reasons, 2, "" if fits else title)
+    if any(found.horizon.seconds for found in report.horizons):
         yield Prose(
             "METR's method: a logistic fit of success on the logarithm of each task's time (the"
             " dots), which is the geometric mean of its successes. The interval resamples tasks,"
             f" and takes their times as exact. An end of {cells.UNKNOWN} lies beyond those times.",
             aside=True,
         )
-    if reasons := [(_timed_by(f), f.horizon.reason) for f in report.horizons if f.horizon.reason]:
-        yield Table(("model", "why there is none"), reasons, labels=2)
 
 
-def _timed_by(found: ModelHorizon) -> str:
-    return found.model.name + (f", timed by {found.people.name}" if found.people else "")
-
-
-def _fitted(found: ModelHorizon) -> Curve:
-    tasks = found.horizon.tasks
-    times = np.geomspace(tasks[0][0], tasks[-1][0], 60).tolist()
-    return Curve(_timed_by(found), [(time, found.horizon.fitted(time)) for time in times], tasks)
+def _fits(fits: dict[str, Horizon], title: str) -> Iterator[Part]:
+    rows = [
+        (name, f"{len(fit.tasks):,}", *cells.seconds_cells(fit.seconds))
+        for name, fit in fits.items()
+    ]
+    yield Table(("model", "tasks", "50% horizon", "95% CI"), rows, title=title)
+    curves = []
+    for name, fit in fits.items():
+        times = np.geomspace(fit.tasks[0][0], fit.tasks[-1][0], 60).tolist()
+        curves.append(Curve(name, [(time, fit.fitted(time)) for time in times], fit.tasks))
+    x = cells.time_axis("time on the task", [time for curve in curves for time, _ in curve.dots])
+    yield from cells.charts(
+        "Success against the task's length", x, cells.share_axis("solved"), curves
+    )

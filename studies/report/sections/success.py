@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from codeturn.studies.report.comparisons import BASES
 from codeturn.studies.report.document import Curve, Part, Prose, Range, Ranges, Table
 from codeturn.studies.report.figures import Report
@@ -18,7 +20,7 @@ def rates(report: Report) -> Iterator[Part]:
     rows = [(r.name, r.group.setup.grader, *rate_cells(r.rate)) for r in results]
     yield Table(("player", "grader", *RATE_HEADING), rows, labels=2)
     yield Prose(
-        "Intervals are Wilson's. Where tasks or participants repeat (*), a cluster bootstrap over"
+        "Intervals are Wilson's. Where tasks or participants repeat (†), a cluster bootstrap over"
         " both gives the effective sample size.",
         aside=True,
     )
@@ -86,7 +88,10 @@ def breakdowns(report: Report) -> Iterator[Part]:
         if rows := cells.grouped((r.name, name, *rate_cells(rate)) for r, name, rate in found):
             yield Table(("player", by, *RATE_HEADING), rows, 2, f"By {by}", long=by == "domain")
         if found and by == "difficulty":
-            ranges = [_range(r, f"{r.name}: {name}", rate) for r, name, rate in found]
+            ranges = [
+                replace(_range(r, name, rate), heading=row[0])
+                for (r, name, rate), row in zip(found, rows, strict=True)
+            ]
             yield Ranges("Success rate by difficulty", cells.share_axis("solved"), ranges)
 
 

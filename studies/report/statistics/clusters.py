@@ -49,7 +49,7 @@ def spread(
     # By chance the sum can fall below one of its own terms, which the true variance cannot.
     variance = max([noise + sum(part - noise for part in variances), noise, *variances])
     doubt = sum(part**2 / (clusters - 1) for part, clusters in parts)  # Satterthwaite's.
-    freedom = min(variance**2 / doubt if doubt else np.inf, len(values) - 1)
+    freedom = min(max(1, variance**2 / doubt) if doubt else np.inf, len(values) - 1)
     return Spread(mean, variance**0.5, freedom)
 
 

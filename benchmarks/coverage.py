@@ -1,0 +1,45 @@
+"""How often the report's 95% intervals cover the truth, in simulated studies.
+
+Usage: python benchmarks/coverage.py [STUDIES]
+"""
+
+import sys
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).parents[1] / "tests")  # Here, this file would hide `coverage`.
+
+from support.simulation import Design, difference_coverage, horizon_coverage, rate_coverage
+
+DESIGNS = {
+    "20 people, each on all of 40 tasks": Design(),
+    "20 people, each on 10 of 40 tasks": Design(tasks_each=10),
+    "20 people, each on 2 of 40 tasks": Design(tasks_each=2),
+    "20 on 10 of 40; people differ most": Design(tasks_each=10, person_sd=1.5, task_sd=0.3),
+    "20 on 10 of 40; tasks differ most": Design(tasks_each=10, person_sd=0.2, task_sd=2.5),
+    "20 on 10 of 40; neither differs": Design(tasks_each=10, person_sd=0, task_sd=0),
+    "20 on 10 of 40; near the ceiling": Design(tasks_each=10, centre=3.5, model_centre=3),
+    "20 on 10 of 40; far from the model": Design(tasks_each=10, centre=2, model_centre=-2),
+    "20 on 10 of 40; 5 model runs a task": Design(tasks_each=10, model_samples=5),
+    "3 people, each on all of 40 tasks": Design(people=3),
+    "5 people, each on all of 10 tasks": Design(people=5, tasks=10, tasks_each=10),
+    "60 people, each on 10 of 200 tasks": Design(people=60, tasks=200, tasks_each=10),
+    "1 person on 15 tasks": Design(people=1, tasks=15, tasks_each=15, person_sd=0),
+}
+
+
+def main() -> None:
+    studies = int(sys.argv[1]) if sys.argv[1:] else 2000
+    print(f"{studies:,} studies each")
+    print(f"{'':38}{'truth':>7}{'covered':>9}{'unclustered':>13}{'gap':>7}{'covered':>9}")
+    for name, design in DESIGNS.items():
+        rate, plain = rate_coverage(design, studies), rate_coverage(design, studies, False)
+        gap = f"{design.difference:>+7.0%}{difference_coverage(design, studies):>9.1%}"
+        print(f"{name:38}{design.rate:>7.0%}{rate:>9.1%}{plain:>13.1%}{gap}", flush=True)
+    fits = max(1, studies // 10)
+    for tasks in (15, 40):
+        given, covered = horizon_coverage(tasks, fits)
+        print(f"Horizon from {tasks} tasks: given in {given} of {fits}, and covered in {covered}")
+
+
+if __name__ == "__main__":
+    main()
