@@ -6,7 +6,7 @@ Usage: python benchmarks/coverage.py [STUDIES]
 import sys
 from pathlib import Path
 
-sys.path[0] = str(Path(__file__).parents[1] / "tests")  # Here, this file would hide `coverage`.
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # The tests run the same simulation.
 
 from support.simulation import Design, difference_coverage, horizon_coverage, rate_coverage
 

@@ -79,9 +79,7 @@ def _result(group: Group, suite: str, name: str, trials: list[Trial], ks: Sequen
         grader_versions=tuple(sorted({trial.grader_version for trial in trials})),
         flagged=len(trials) - len(sound),
         without_flagged=success_rate(sound) if 0 < len(sound) < len(trials) else None,
-        pass_at={
-            k: rate.value for k in ks if (rate := pass_rates.rate(verdicts, k))
-        },
+        pass_at={k: rate.value for k in ks if (rate := pass_rates.rate(verdicts, k))},
         effort=_effort(trials),
         breakdowns={by: _breakdown(trials, classes) for by, classes in _CLASSES.items()},
         solved_by_turn=_solved_by_turn(trials),

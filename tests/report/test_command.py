@@ -28,9 +28,16 @@ def test_played_sessions_give_the_keys_that_scripts_depend_on(log, any_backend):
     play(log, any_backend, sql_task(name="test/other"), ["SELECT 1"])
     [line] = json_lines("report")
     assert line == line | {
-        **{"player": "script", "strategy": None, "rules": "standard", "suite": "test"},
-        **{"n": 2, "solved": 1, "rate": 0.5, "failures": {"WrongAnswer": 1}},
-        **{"low": pytest.approx(0.0945, abs=1e-4), "high": pytest.approx(0.9055, abs=1e-4)},
+        "player": "script",
+        "strategy": None,
+        "rules": "standard",
+        "suite": "test",
+        "n": 2,
+        "solved": 1,
+        "rate": 0.5,
+        "failures": {"WrongAnswer": 1},
+        "low": pytest.approx(0.0945, abs=1e-4),
+        "high": pytest.approx(0.9055, abs=1e-4),
         "invalid_share": pytest.approx(1 / 3),
     }
 
@@ -94,7 +101,9 @@ def test_intercodes_published_logs_give_its_published_figures(log, data):
     def percent(line, *keys):
         return [round(100 * line[key], 1) for key in keys]
 
-    assert {key: (line["solved"], line["n"], *percent(line, "rate")) for key, line in found.items()} == {
+    assert {
+        key: (line["solved"], line["n"], *percent(line, "rate")) for key, line in found.items()
+    } == {
         ("gpt-4", "try-again", "sql"): (762, 1034, 73.7),
         ("gpt-4", "single-turn", "sql"): (94, 1034, 9.1),
         ("gpt-3.5", "react", "sql"): (607, 1034, 58.7),
@@ -105,7 +114,9 @@ def test_intercodes_published_logs_give_its_published_figures(log, data):
     model, human = found["gpt-4", "try-again", "sql"], found["human", None, "sql"]
     assert percent(model, "low", "high") == [70.9, 76.3]
     assert percent(human, "low", "high") == [62.1, 96.3]
-    by_difficulty = {name: percent(rate, "rate")[0] for name, rate in model["by_difficulty"].items()}
+    by_difficulty = {
+        name: percent(rate, "rate")[0] for name, rate in model["by_difficulty"].items()
+    }
     assert by_difficulty == {"easy": 87.5, "medium": 76.7, "hard": 66.7, "extra": 52.4}
     [gap] = model["against_people"]
     assert (gap["tasks"], gap["second"], gap["first_ahead"], gap["second_ahead"]) == (15, 0.6, 5, 1)

@@ -2,7 +2,6 @@ import json
 
 import pytest
 from msgspec.structs import replace
-from pytest import approx
 
 from codeturn.errors import BadInput
 from codeturn.sessions import events
@@ -37,7 +36,9 @@ def test_sessions_that_are_nobodys_result_are_left_out_and_counted(log):
 def test_the_newest_score_of_the_chosen_grader_counts_and_is_named(log):
     again = logged(log, task(0), False)
     logged(log, task(1), True)
-    log.annotate(again, events.Scored(Score("strict", 2, 1.0)), events.Scored(Score("paper", 1, 0.9)))
+    log.annotate(
+        again, events.Scored(Score("strict", 2, 1.0)), events.Scored(Score("paper", 1, 0.9))
+    )
     [strict], [paper] = lines(log), lines(log, grader="paper")
     assert (strict["grader"], strict["solved"], strict["grader_versions"]) == ("strict", 2, [1, 2])
     assert "Versions 1 and 2 of the grader are pooled" in " ".join(strict["warnings"])
@@ -54,7 +55,9 @@ def test_an_import_counts_by_its_sources_score_and_its_unknowns_stay_unknown(log
     person, model = lines(log)
     assert (model["grader"], model["solved"]) == ("source", 1)
     assert [model["invalid_share"], model["cost"], person["time"]] == [None] * 3
-    assert [t["name"] for t in model["against_people"][0]["parity"] if t["same"]] == ["instructions"]
+    assert [t["name"] for t in model["against_people"][0]["parity"] if t["same"]] == [
+        "instructions"
+    ]
     assert model["horizons"][0]["reason"] == "None of its tasks has a human time."
 
 
@@ -84,8 +87,8 @@ def test_pass_at_k_is_the_unbiased_mean_over_tasks(log):
         for solved in results:
             logged(log, task(number), bool(solved))
     [line] = lines(log, ks=(1, 2, 5))
-    assert line["pass_at"] == approx({"1": 0.325, "2": 0.6, "4": 1.0})
-    assert line["rate"] == approx(3 / 9)
+    assert line["pass_at"] == pytest.approx({"1": 0.325, "2": 0.6, "4": 1.0})
+    assert line["rate"] == pytest.approx(3 / 9)
     assert "Tasks have 4 to 5 sessions each" in " ".join(line["warnings"])
 
 
@@ -95,7 +98,7 @@ def test_turns_invalid_actions_and_cost(log):
     logged(log, task(2), False, turns=4, usage=Usage(10, 1, 0.5))
     [line] = lines(log)
     assert (line["median_turns"], line["invalid_share"], line["cost"]) == (3, 0.25, 4.0)
-    assert line["solved_by_turn"] == approx({"1": 1 / 3, "3": 2 / 3, "4": 2 / 3})
+    assert line["solved_by_turn"] == pytest.approx({"1": 1 / 3, "3": 2 / 3, "4": 2 / 3})
     logged(log, task(3), False, usage=Usage(10, 1, None))
     [line] = lines(log)
     assert (line["input_tokens"], line["cost"]) == (90, None)
@@ -168,7 +171,7 @@ def test_people_outside_a_study_have_a_line_each_and_are_pooled_against_models(l
         ("people", None, 0.5),
     ]
     [time] = report.times.values()
-    assert time.tasks["a/0"].seconds == approx(20)
+    assert time.tasks["a/0"].seconds == pytest.approx(20)
 
 
 def test_people_under_each_suites_own_rules_keep_their_own_times(log):
@@ -201,7 +204,13 @@ def test_parity_names_each_term_that_differed(log):
     logged(log, task(0, instructions="Reworded."), True, settings={"schema_hint": True})
     model = lines(log)[1]
     terms = {t["name"]: t for t in model["against_people"][0]["parity"] if not t["same"]}
-    assert [*terms] == ["instructions", "task version", "further instructions", "feedback", "time limit"]
+    assert [*terms] == [
+        "instructions",
+        "task version",
+        "further instructions",
+        "feedback",
+        "time limit",
+    ]
     assert (terms["time limit"]["people"], terms["time limit"]["model"]) == ("600 s", "none")
     assert "Against p1, the terms differ: instructions," in " ".join(model["warnings"])
     assert "Against p1, the sample is small: 1 player." in model["warnings"]
@@ -221,5 +230,6 @@ def test_a_study_pools_each_condition_and_meets_models_under_its_own_rules(log):
     ]
     assert summary(report).endswith("on starter. Left out: 1 excluded, 2 practice.")
     assert [
-        (c.model.name, [term.name for term in c.parity if not term.same]) for c in report.comparisons
+        (c.model.name, [term.name for term in c.parity if not term.same])
+        for c in report.comparisons
     ] == [("m, feedback=none", ["further instructions"]), ("m, feedback=tests", [])]

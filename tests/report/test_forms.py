@@ -75,7 +75,9 @@ def test_the_page_loads_nothing_and_its_charts_stay_in_their_frames(study):
     for chart in charts:
         *_, width, height = map(float, chart.get("viewBox").split())
         points = [(dot.get("cx"), dot.get("cy")) for dot in chart.iter("circle")]
-        points += [p.split(",") for line in chart.iter("polyline") for p in line.get("points").split()]
+        points += [
+            p.split(",") for line in chart.iter("polyline") for p in line.get("points").split()
+        ]
         assert points
         assert all(0 < float(x) < width and 0 < float(y) < height for x, y in points)
 
@@ -108,7 +110,14 @@ def test_a_step_rises_at_its_own_place_in_the_terminal():
 
 def test_names_stay_text_in_every_form(log):
     for number, player in enumerate([Actor("model", NASTY), PERSON] * 2):
-        logged(log, task(number // 2, tags=(NASTY,) * (number // 2)), False, player, turns=2, error=NASTY)
+        logged(
+            log,
+            task(number // 2, tags=(NASTY,) * (number // 2)),
+            False,
+            player,
+            turns=2,
+            error=NASTY,
+        )
     report, shown = report_on(log), NASTY.replace("\x1b", "␛")
     for page in (written(report, "html"), MARKDOWN.render(written(report, "markdown"))):
         assert shown in table_cells(page)
@@ -120,7 +129,9 @@ def test_names_stay_text_in_every_form(log):
 
 @given(st.text("a1_*`[]()<>|~&#+-=.!:/\\ ", max_size=12))
 def test_markdown_gives_back_any_text(text):
-    page = MARKDOWN.render(markdown.markdown(Document("t", "s", [Section("x", [Prose(f"{text}a")])])))
+    page = MARKDOWN.render(
+        markdown.markdown(Document("t", "s", [Section("x", [Prose(f"{text}a")])]))
+    )
     assert html.unescape(page.splitlines()[-1]) == f"<p>{' '.join(f'{text}a'.split())}</p>"
 
 

@@ -3,7 +3,6 @@ import random
 
 import numpy as np
 import pytest
-from pytest import approx
 from statsmodels.api import OLS
 from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
@@ -35,7 +34,7 @@ def test_the_paired_interval_covers_the_true_gap():
 
 def test_without_repeats_the_interval_is_wilsons():
     found = success_rate(once_each([1] * 13 + [0] * 2))
-    assert (found.low, found.high) == approx((0.621, 0.963), abs=5e-4)
+    assert (found.low, found.high) == pytest.approx((0.621, 0.963), abs=5e-4)
     assert found.interval == "wilson"
 
 
@@ -43,7 +42,7 @@ def test_the_bootstrap_agrees_with_the_two_way_sandwich_estimate():
     tasks, players, solved = zip(*Design().draw(np.random.default_rng(3))[0], strict=True)
     fit = OLS(np.array(solved, float), np.ones(len(solved))).fit()
     [[variance]], *_ = cov_cluster_2groups(fit, np.array(tasks, int), np.array(players, int))
-    assert spread(solved, tasks, players).error == approx(math.sqrt(variance), rel=0.05)
+    assert spread(solved, tasks, players).error == pytest.approx(math.sqrt(variance), rel=0.05)
 
 
 @pytest.mark.parametrize("results", [[1, 0] * 10, [1] * 20, [0] * 20])
@@ -65,10 +64,10 @@ def test_one_attempt_a_side_gets_mcnemars_exact_test_on_the_shared_tasks():
     model = once_each([1] * 8 + [0] * 5 + [1, 0] + [1] * 100)
     gap = paired(people, model)
     assert (gap.tasks, gap.first_ahead, gap.second_ahead, gap.test) == (15, 5, 1, "exact-mcnemar")
-    assert (gap.first, gap.second, gap.p) == approx((13 / 15, 9 / 15, 14 / 64))
+    assert (gap.first, gap.second, gap.p) == pytest.approx((13 / 15, 9 / 15, 14 / 64))
     # Bonett and Price's formula.
     half = 1.959964 * math.sqrt((8 / 17 - (4 / 17) ** 2) / 17)
-    assert (gap.low, gap.high) == approx((4 / 17 - half, 4 / 17 + half))
+    assert (gap.low, gap.high) == pytest.approx((4 / 17 - half, 4 / 17 + half))
 
 
 def test_each_task_counts_equally_however_often_it_was_tried():
@@ -85,14 +84,14 @@ def test_full_agreement_does_not_give_an_interval_of_no_width():
 
 def test_the_geometric_mean_is_of_successes():
     found = geometric_mean(timed((1, 10), (1, 1000), (0, 5)))
-    assert found.low < found.value == approx(100)
+    assert found.low < found.value == pytest.approx(100)
     assert geometric_mean(timed((1, 10), (0, 5))).low is None
     assert geometric_mean(timed((0, 5))) is None
 
 
 def test_an_unsolved_attempt_is_censored_and_not_dropped_or_failed_for_ever():
     found = survival(timed((1, 10), (0, 20), (1, 30), (0, 40)))
-    assert dict(found.solved_by) == approx({10: 0.25, 20: 0.25, 30: 0.625, 40: 0.625})
+    assert dict(found.solved_by) == pytest.approx({10: 0.25, 20: 0.25, 30: 0.625, 40: 0.625})
     assert (found.median, [seconds for seconds, _ in found.censored]) == (30, [20, 40])
     assert survival(timed((0, 10), (0, 20))).median is None
 
@@ -100,8 +99,8 @@ def test_an_unsolved_attempt_is_censored_and_not_dropped_or_failed_for_ever():
 def test_the_horizon_of_a_known_curve_is_found():
     times = [10 * 1.3**n for n in range(20)]
     found = time_horizon([(time, 1 / (1 + time / 200)) for time in times])
-    assert (found.seconds.value, found.slope) == approx((200, -math.log(2)))
-    assert found.fitted(600) == approx(0.25)
+    assert (found.seconds.value, found.slope) == pytest.approx((200, -math.log(2)))
+    assert found.fitted(600) == pytest.approx(0.25)
 
 
 def test_the_horizons_interval_holds_the_truth_of_noisy_results():

@@ -16,7 +16,7 @@ async def test_the_screen_shows_the_filtered_report_and_moves_by_section(open_ap
         await user.sees("4 sessions on test.")
         assert "[/m]    strict     3/4  75.0%  30.1–95.4" in user.screen
         await user.press("right", "right", "right")
-        assert "Success against turns" in user.screen.splitlines()[2]
+        assert "Time horizon ─" in user.screen.splitlines()[2]
         await user.press("left")
         assert "Success ─" in user.screen.splitlines()[2]
         await user.press("escape")

@@ -127,7 +127,9 @@ def against_models(report: Report) -> Iterator[Part]:
         ranges = [
             Range(name, g.difference, g.low, g.high, cells.points(g.difference)) for name, g in gaps
         ]
-        yield Ranges(f"The gap in success, with its 95% interval: {people} minus each model", _POINTS, ranges)
+        yield Ranges(
+            f"The gap in success, with its 95% interval: {people} minus each model", _POINTS, ranges
+        )
     if report.comparisons:
         yield Prose(
             "Paired on shared tasks, each counting equally. With one attempt a side, p is from"

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
-from statsmodels.stats.weightstats import DescrStatsW
 
 from codeturn.sandbox.records import Record
 from codeturn.studies.report.statistics.clusters import repeating, spread
@@ -91,7 +90,8 @@ def paired(first: Sequence[Attempt], second: Sequence[Attempt]) -> Difference:
         )
     else:
         # Bonett and Price (2012): one more task for each side keeps a small sample's interval wide.
-        low, high = DescrStatsW([*gaps, 1, -1]).zconfint_mean()
+        padded = [*gaps, 1, -1]
+        low, high = stats.norm.interval(0.95, fmean(padded), stats.sem(padded, ddof=0))
         p, test = mcnemar([[0, ahead], [behind, 0]], exact=True).pvalue, "exact-mcnemar"
     rates = (fmean(side[task] for task in shared) for side in (ours, theirs))
     bounds = max(-1.0, float(low)), min(1.0, float(high))
