@@ -48,13 +48,7 @@ sandbox = click.option(
     "--sandbox", type=click.Choice(["auto", "local", "docker"]), help="Where task code runs."
 )
 name = click.option("--as", "name", metavar="PSEUDONYM", callback=printable, help="Who is playing.")
-workers = click.option(
-    "--workers", type=click.IntRange(1, 256), metavar="N", help="At once.  [default: one a core]"
-)
-playing = together(
-    sandbox,
-    name,
-    click.option("--rules", metavar="NAME", help="standard, or paper.  [default: standard]"),
+limits = together(
     click.option("--max-turns", type=click.IntRange(1), metavar="N", help="Limit the turns."),
     click.option("--timeout", type=POSITIVE, metavar="SECONDS", help="Limit each action."),
     click.option("--time-limit", type=POSITIVE, metavar="SECONDS", help="Limit active time."),
@@ -65,6 +59,12 @@ playing = together(
     click.option(
         "--feedback", type=click.Choice(["none", "score", "tests"]), help="What a check shows."
     ),
+)
+playing = together(
+    sandbox,
+    name,
+    click.option("--rules", metavar="NAME", help="standard, or paper.  [default: standard]"),
+    limits,
 )
 
 

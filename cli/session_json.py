@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
+from codeturn.sessions.events import Noted
 from codeturn.sessions.state import State, Turn
 from codeturn.sessions.store.summary import Summary
 from codeturn.tasks import suites
@@ -28,7 +29,18 @@ def session_json(state: State) -> dict[str, Any]:
         "rule_values": asdict(state.rules),
         "settings": state.start.settings,
         "provenance": asdict(state.start.provenance),
+        "notes": [note_json(note) for note in state.notes],
+        "curve": state.curve.values if state.curve else None,
         "turns": [_turn_json(turn) for turn in state.turns],
+    }
+
+
+def note_json(note: Noted) -> dict[str, Any]:
+    return {
+        "turn": note.turn or None,
+        "author": note.actor.name,
+        "text": note.text,
+        "labels": note.labels,
     }
 
 
@@ -54,4 +66,5 @@ def _turn_json(turn: Turn) -> dict[str, Any]:
         "rewards": outcome.rewards,
         "results": [asdict(result) for result in outcome.results],
         "reply": turn.reply.text if turn.reply else None,
+        "reasoning": turn.reply.reasoning if turn.reply else None,
     }

@@ -4,27 +4,25 @@ import textwrap
 from collections.abc import Collection, Iterator, Sequence
 
 from codeturn.sessions import display
+from codeturn.sessions.events import Replied
 from codeturn.sessions.state import State, Turn
 from codeturn.sessions.store.summary import Summary
 from codeturn.tasks import suites
 
 
-def session_lines(state: State) -> Iterator[str]:
+def opening_lines(state: State) -> Iterator[str]:
     start = state.start
     yield f"{start.id}  {start.task.name}  {start.task.title}".rstrip()
-    yield (
-        f"{start.player} · {start.rules.name} rules · {start.provenance.backend} sandbox"
-        f" · {display.moment(start.at)}"
-    )
+    yield display.origin(state)
     yield from display.cautions(state, suites.has_changed(start.task.name, start.task_hash))
     yield ""
     yield start.task.instructions.strip()
-    for turn in state.turns:
-        yield ""
-        yield from _turn_lines(turn, state)
+    yield from display.remarks(state, 0)
+
+
+def closing_lines(state: State) -> Iterator[str]:
     yield ""
-    if state.reply:
-        yield _marked(state.reply.text, "  ")
+    yield from (_marked(_whole(reply), "  ") for reply in state.replies)
     yield result_line(state)
     for score in state.scores.values():
         yield f"{score.grader} score {score.value:g}"
@@ -67,12 +65,11 @@ def _tally(summaries: Sequence[Summary]) -> str:
     )
 
 
-def _turn_lines(turn: Turn, state: State) -> Iterator[str]:
+def turn_lines(turn: Turn, state: State) -> Iterator[str]:
     outcome = turn.outcome
     by = f" by {turn.actor}" if turn.actor != state.player else ""
     yield f"── turn {turn.number}{by} · {display.ending(outcome) if outcome else 'unfinished'}"
-    if turn.reply:
-        yield _marked(f"{turn.reply.reasoning}\n{turn.reply.text}".strip(), "  ")
+    yield from (_marked(_whole(reply), "  ") for reply in turn.replies)
     if turn.action:
         yield _marked(turn.action, "> ")
     if outcome:
@@ -80,6 +77,11 @@ def _turn_lines(turn: Turn, state: State) -> Iterator[str]:
             yield outcome.output.removesuffix("\n")
         yield from (f"[{note}]" for note in outcome.notes)
         yield from (f"[{kind} {what}]" for kind, what, _ in display.changes(outcome))
+    yield from display.remarks(state, turn.number)
+
+
+def _whole(reply: Replied) -> str:
+    return f"{reply.reasoning}\n{reply.text}".strip()
 
 
 def _marked(text: str, mark: str) -> str:

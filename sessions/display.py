@@ -1,9 +1,10 @@
 """Text for people to read, in the app or on the command line."""
 
+import math
 import re
 import time
 
-from codeturn.sessions.events import Usage
+from codeturn.sessions.events import Noted, Usage
 from codeturn.sessions.state import State
 from codeturn.sessions.store.summary import Summary
 from codeturn.tasks.outcome import Outcome
@@ -53,6 +54,15 @@ def spending(usage: Usage) -> str:
     return f"{usage.input_tokens:,}+{usage.output_tokens:,} tokens · {cost}"
 
 
+def verdict(solved: bool | None) -> str:
+    return {True: "solved", False: "failed", None: "no verdict"}[solved]
+
+
+def reward(value: float) -> str:
+    """Only 1 shows as 1."""
+    return f"Score: {math.floor(round(value * 100, 6)) / 100:g}"
+
+
 def scores(state: State) -> str:
     """Strict and paper side by side. A task with only one score needs just its verdict."""
     shown = [
@@ -93,16 +103,52 @@ def changes(outcome: Outcome) -> list[tuple[str, str, str]]:
     return found
 
 
+def origin(state: State) -> str:
+    start = state.start
+    player = f"{start.player}{f' ({state.strategy})' * bool(state.strategy)}"
+    if start.source:
+        rules = f", under {start.rules.name} rules" * (start.rules.name != "imported")
+        when = f" on {moment(start.at)}" * (start.at is not None)
+        return f"Played by {player}{when}{rules}. Imported from {start.source.file}."
+    return (
+        f"Played by {player} on {moment(start.at)}, under {start.rules.name} rules, in the"
+        f" {start.provenance.backend} sandbox."
+    )
+
+
+def remarks(state: State, turn: int) -> list[str]:
+    """Readers' notes on a turn, and who took over after it. Turn 0 is the session's start."""
+    found = [f"✎ {note(noted)}" for noted in state.notes if noted.turn == turn]
+    if turn == state.forked_at and state.start.parent:
+        found.append(f"» Forked from {state.start.parent[:8]} here.")
+    for handover in state.handovers:
+        if handover.after == turn:
+            hint = f", with the hint: {handover.hint}" if handover.hint else "."
+            found.append(f"» Handed to {handover.to}{hint}")
+    return found
+
+
+def note(noted: Noted) -> str:
+    labels = "".join(f"#{label} " for label in noted.labels)
+    return f"{noted.actor.name}: {labels}{noted.text}".rstrip()
+
+
+def restoration(state: State) -> str:
+    """Empty unless the sandbox, when it was last restored, differed from the log."""
+    turns = state.differing_turns
+    return bool(turns) * (
+        f"When the sandbox was restored, turn{'s' * (len(turns) > 1)}"
+        f" {', '.join(map(str, turns))} came out differently from the log."
+    )
+
+
 def cautions(state: State, task_changed: bool = False) -> list[str]:
     """What a reader should know before trusting this session's result."""
     found = []
     if state.mixed:
-        found.append("More than one player acted in this session.")
-    if turns := state.differing_turns:
-        found.append(
-            f"When the sandbox was restored, turn{'s' * (len(turns) > 1)}"
-            f" {', '.join(map(str, turns))} came out differently from the log."
-        )
+        found.append("More than one player acted in this session, so it is nobody's result.")
+    if restored := restoration(state):
+        found.append(restored)
     if task_changed:
         found.append("The task has changed since. This session keeps the version that was played.")
     return found
@@ -115,9 +161,21 @@ def summary_row(summary: Summary) -> tuple[str, ...]:
     return (
         summary.id[:8],
         summary.task,
-        f"{summary.player}{' (mixed)' * summary.mixed}",
+        _player(summary),
         summary.verdict,
         str(summary.turn_count),
         clock(summary.active),
         moment(summary.started_at),
     )
+
+
+def summary_line(summary: Summary) -> str:
+    """For a list of sessions that are all on one task."""
+    at = "" if summary.forked_at is None else f"from turn {summary.forked_at}"
+    parts = _player(summary), at, summary.verdict, counted(summary.turn_count, "turn")
+    return one_line(" · ".join(filter(None, [summary.id[:8], *parts])))
+
+
+def _player(summary: Summary) -> str:
+    mark = " (mixed)" if summary.mixed else " (fork)" if summary.parent else ""
+    return f"{summary.player}{mark}"

@@ -24,7 +24,8 @@ def tree(log: Log, session_id: str) -> list[Member]:
     while waiting:
         members.append(member := waiting.pop())
         stem = member.guide.replace("├─", "│ ").replace("└─", "  ")
-        forks = sorted([*log.find(Filter(parent=member.session.id))][::-1], key=_place)
+        forks = [*log.find(Filter(parent=member.session.id))][::-1]
+        forks.sort(key=_place)
         waiting += [
             Member(f"{stem}{'├─' if index else '└─'} ", fork)
             for index, fork in enumerate(reversed(forks))

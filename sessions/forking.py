@@ -61,6 +61,11 @@ class Plan:
         self._kept = list(_first_turns(logged, branch.at))
         _require_room(fold([self._started, *self._kept]))
 
+    @property
+    def backend(self) -> str | None:
+        """The parent's, on which its turns are likeliest to come out the same."""
+        return self.parent.start.provenance.backend or None
+
     def create(
         self, backend: Backend, shared: Shared, count: int = 1, progress: Progress = unobserved
     ) -> list[str]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from codeturn.sandbox.guest.wire import clip
 from codeturn.sessions.actions import Action, InvalidAction, parse_action
+from codeturn.sessions.display import reward
 from codeturn.sessions.events import Status
 from codeturn.sessions.rules import Rules
 from codeturn.sessions.state import State
@@ -89,8 +90,7 @@ def with_rewards(state: State, outcome: Outcome, environment: Environment) -> Ou
     rules, answer = state.rules, state.answer()
     scores = environment.paper(answer) if rules.grader == "paper" else environment.grade(answer)
     rewards = {score.grader: score.value for score in scores}
-    shown = math.floor(round(rewards[rules.grader] * 100, 6)) / 100  # Only 1 shows as 1.
-    told = (f"Score: {shown:g}",) * (rules.feedback != "none")
+    told = (reward(rewards[rules.grader]),) * (rules.feedback != "none")
     return replace(outcome, rewards=rewards, notes=(*outcome.notes, *told))
 
 

@@ -61,7 +61,7 @@ class CodeturnApp(App[None]):
             for name in self.keymap
             if self.keymap[name] != [keys.KEYS[name].keys]
         }
-        self._navigation = Navigation(self)
+        self.navigation = Navigation(self)
         self._failure: CodeturnError | None = None
         self._warnings = self._use_themes(settings.theme)
         self._kept_theme = self.theme
@@ -73,11 +73,13 @@ class CodeturnApp(App[None]):
             self.notify(warning, severity="warning", timeout=15)
         if self.launch.replay:
             self.replay(self.launch.replay)
+        elif self.launch.fork:
+            self.show(self.navigation.fork(self.launch.fork, None))
         elif self.launch.task:
             self.play(self.launch.task)
         else:
             self.push_screen(HomeScreen())
-            self._show(self._navigation.after_crash())
+            self.show(self.navigation.after_crash())
 
     def finish(self) -> None:
         """After the app has closed: wait for its sessions to be left, and raise what ended it."""
@@ -90,13 +92,13 @@ class CodeturnApp(App[None]):
             raise self._failure
 
     def play(self, task: Task, replacing: Screen[None] | None = None) -> None:
-        self._show(self._navigation.play(task, self.launch.model), replacing)
+        self.show(self.navigation.play(task, self.launch.model), replacing)
 
     def resume(self, session_id: str) -> None:
-        self._show(self._navigation.resume(session_id))
+        self.show(self.navigation.resume(session_id))
 
-    def replay(self, session_id: str) -> None:
-        self._show(self._navigation.replay(session_id))
+    def replay(self, session_id: str, replacing: Screen[None] | None = None) -> None:
+        self.show(self.navigation.replay(session_id), replacing)
 
     def task_after(self, name: str) -> Task | None:
         with contextlib.suppress(CodeturnError):  # The suite may have been removed since.
@@ -129,7 +131,9 @@ class CodeturnApp(App[None]):
         self.pop_screen() if len(self.screen_stack) > 2 else self.exit()
 
     def could_not_open(self, error: CodeturnError) -> None:
-        if len(self.screen_stack) > 1 and isinstance(self.screen_stack[1], HomeScreen):
+        """If no screen is left to show the error, it ends the app."""
+        below = [s for s in self.screen_stack[1:] if not isinstance(s, SessionScreen) or s.state]
+        if below:
             self.notify(str(error), severity="error", timeout=60)
         else:
             self._failure = error
@@ -168,7 +172,7 @@ class CodeturnApp(App[None]):
         self.push_screen(HelpScreen(self.keymap, state.rules if state else before_a_task))
 
     @work(exclusive=True)
-    async def _show(
+    async def show(
         self, coming: Awaitable[Screen[None] | None], replacing: Screen[None] | None = None
     ) -> None:
         try:

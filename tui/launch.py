@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from codeturn.sessions.forking import Plan
 from codeturn.sessions.players.model import ModelPlayer
 from codeturn.sessions.rules import RuleChoice
 from codeturn.sessions.store.log import Log
@@ -22,3 +23,5 @@ class Launch:
     stepping: bool = False
     replay: str | None = None
     """Show this session and nothing else."""
+    fork: Plan | None = None
+    """Make this fork, and let the person go on in it."""

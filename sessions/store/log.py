@@ -1,5 +1,6 @@
 """Writes sessions to the log and reads them back."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -98,6 +99,12 @@ class Log:
         """Grows whenever any process logs an event."""
         return int(self._rows("SELECT coalesce(max(id), 0) FROM events")[0][0])
 
+    def ended_since(self, change: int) -> tuple[tuple[str, ...], int]:
+        """The sessions that have ended after that `last_change`, and the new one."""
+        now = self.last_change
+        query = "SELECT session FROM events WHERE id > ? AND id <= ? AND kind = 'ended'"
+        return tuple(row[0] for row in self._rows(query, change, now)), now
+
     def has(self, session_id: str) -> bool:
         return bool(self._rows("SELECT 1 FROM sessions WHERE id = ?", session_id))
 
@@ -129,8 +136,13 @@ class Log:
 
     def load(self, session_id: str) -> State:
         """A session as it now stands. A unique prefix serves for its id."""
-        try:
+        with self.folding(session_id):
             return fold(self.events(session_id))
+
+    @contextlib.contextmanager
+    def folding(self, session_id: str) -> Iterator[None]:
+        try:
+            yield
         except (ValueError, IndexError) as error:
             raise LogError(f"Session {session_id} in {self.path} has events missing.") from error
 

@@ -30,6 +30,7 @@ class Summary(Record, frozen=True):
     source: str | None = None
     """The format that it was imported from."""
     forked_at: int | None = None
+    in_a_study: bool = False
 
     @classmethod
     def of(cls, state: State) -> "Summary":
@@ -44,6 +45,7 @@ class Summary(Record, frozen=True):
             "solved": None if row["solved"] is None else bool(row["solved"]),
             "mixed": bool(row["mixed"]),
             "scores": scores,
+            "in_a_study": (row["work"] or "").startswith("study:"),
         }
         return cls(*(values[field] for field in cls.__struct_fields__))
 

@@ -21,6 +21,7 @@ WRITER = """
 import sys, threading
 from codeturn.sessions import events, opening, rules
 from codeturn.sessions.clock import Clock
+from codeturn.sessions.journal import LogJournal
 from codeturn.sessions.recorder import Recorder
 from codeturn.sessions.state import fold
 from codeturn.sessions.store.log import Log
@@ -32,8 +33,9 @@ def write():
     where = events.Provenance("0", "local", None, None, {})
     start = events.Started(opening.new_id(), task.view, task.hash, player, rules.STANDARD, where)
     with Log() as log:
-        log.create(task, start)
-        recorder = Recorder(log, log.claim(start.id), Clock(), fold([start]))
+        journal = LogJournal(log, task)
+        journal.write([start])
+        recorder = Recorder(journal, Clock(), fold([start]))
         for turn in range(20):
             recorder.record(events.Acted(str(turn), actor=player))
             recorder.record(events.Observed(Outcome(start.id)))

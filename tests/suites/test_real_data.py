@@ -15,6 +15,7 @@ from codeturn.sessions.rules import choose_rules
 from codeturn.studies.audit import audit_tasks
 from codeturn.studies.batch import run_batch
 from codeturn.studies.grading import grade_samples
+from codeturn.studies.pool import LocalPool
 from codeturn.tasks.suites import intercode_rows
 from codeturn.tasks.suites.published import PUBLISHED
 from support.playing import SCRIPT
@@ -35,7 +36,8 @@ def test_each_suite_has_its_published_size(name, data):
 @pytest.mark.parametrize("name", ["humaneval", "humaneval-pro", "mbpp-pro", "intercode-python"])
 def test_references_pass(name, data, log, any_backend):
     found = [samples.Sample(t, 0, t.reference) for t in some(install(name, data).values(), 30)]
-    graded = grade_samples(log, any_backend, found, "references", choose_rules(), 2)
+    with LocalPool(any_backend, 2) as pool:
+        graded = list(grade_samples(log, pool, found, "references", choose_rules()))
     assert Counter(each.status for each in graded) == {"pass": 30}
 
 
@@ -61,7 +63,8 @@ def test_the_audit_finds_known_sql_faults(data, log, any_backend, mysql):
     ):
         expected |= dict.fromkeys([*some(known[key], 5), *expected.keys() & known[key]], (flag,))
     tasks = install("intercode-sql", data)
-    audited = audit_tasks(log, any_backend, [tasks[str(n)] for n in expected], 1)
+    with LocalPool(any_backend) as pool:
+        audited = list(audit_tasks(log, pool, [tasks[str(n)] for n in expected]))
     assert [tuple(found.flags) for found in audited] == list(expected.values())
 
 

@@ -6,7 +6,7 @@ from codeturn.sessions import opening
 from codeturn.sessions.events import Actor
 from codeturn.sessions.players.script import ScriptPlayer
 from codeturn.sessions.rules import choose_rules
-from codeturn.studies.batch import play_out
+from codeturn.studies.jobs import play_out
 from codeturn.tasks.model import Task
 
 SCRIPT = Actor("script", "script")

@@ -38,6 +38,16 @@ class Line(NamedTuple):
 
 
 Block = tuple[Line, ...]
+
+
+class Columns(NamedTuple):
+    """Two blocks side by side."""
+
+    left: Block
+    right: Block
+    between: Text
+
+
 BLANK = Line(Text())
 
 

@@ -1,5 +1,6 @@
 """The parts of an outcome as lines: output, result tables, test results and changes."""
 
+import difflib
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -80,3 +81,10 @@ def changes(outcome: Outcome, diffs: bool) -> list[Line]:
         found.append(Line(lines.safe(what, colour), margin=Text(f"{mark} ", colour)))
         found += lines.diff(diff, 2) if diffs else []
     return found
+
+
+def revision(before: str, after: str) -> list[Line]:
+    """How a turn changed the Python solution."""
+    diff = [*difflib.unified_diff(before.splitlines(), after.splitlines(), n=1, lineterm="")][2:]
+    heading = Line(Text("solution", "warning"), margin=Text("~ ", "warning"))
+    return [heading, *lines.diff("\n".join(diff), 2)] if diff else []

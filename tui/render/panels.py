@@ -10,6 +10,8 @@ from codeturn.tasks.syntax import functions
 from codeturn.tui.render import lines, outcomes
 from codeturn.tui.render.lines import BLANK, Block, Line
 
+_MAX_SCORES = 30
+
 
 def task(view: TaskView, with_grading: bool = True) -> Block:
     found = lines.prose_with_code(view.instructions, view.language)
@@ -61,9 +63,13 @@ def tests(state: State) -> Block:
         if turn.outcome and turn.outcome.score is not None:
             results = outcomes.results(turn.outcome.results)
             return _tests(f"Check at turn {turn.number}", turn.outcome.score, results)
-    if given := [turn for turn in state.turns if turn.outcome and turn.outcome.rewards]:
-        told = (f"Turn {turn.number}: {turn.outcome.notes[-1]}" for turn in given if turn.outcome)
-        return tuple(lines.prose("\n".join(told), "muted"))
+    if told := [
+        f"Turn {turn.number}: {display.reward(turn.outcome.rewards[state.rules.grader])}"
+        for turn in state.turns[-_MAX_SCORES:]
+        if turn.outcome and state.rules.grader in turn.outcome.rewards
+    ]:
+        is_hidden = state.rules.feedback == "none" and not state.end
+        return tuple(lines.prose("Scores are not shown." if is_hidden else "\n".join(told), "muted"))
     why = "No check yet." if state.rules.allows_checks else "The rules allow no check."
     return tuple(lines.prose(why, "muted"))
 

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from codeturn.sessions import display
-from codeturn.sessions.events import Replied
+from codeturn.sessions.events import Replied, Usage
 from codeturn.sessions.players.conversation import commentary
 from codeturn.sessions.state import State, Turn
 from codeturn.sessions.store.summary import Summary
@@ -20,29 +20,32 @@ class Transcript:
     def __init__(self, *, detailed: bool) -> None:
         """While a session is played, a person sees what a model would: diffs come with detail."""
         self._detailed = detailed
-        self._made: dict[int, tuple[Turn, Block]] = {}
+        self._made: dict[int, tuple[object, Block]] = {}
 
-    def blocks(self, state: State) -> list[Block]:
-        for turn in state.turns:
-            if turn.number not in self._made or self._made[turn.number][0] is not turn:
-                self._made[turn.number] = turn, self._turn(turn, state)
-        blocks = [self._made[turn.number][1] for turn in state.turns]
-        if state.reply:
-            blocks.append(thinking(state, _whole(state.reply)))
-        if state.end:
-            blocks.append(_ending(state))
-        return blocks
+    def blocks(self, state: State, skipped: int = 0) -> list[Block]:
+        """One for each turn after the `skipped` ones, and then what has followed them."""
+        blocks = [self._kept(turn, state) for turn in state.turns[skipped:]]
+        blocks += [thinking(state, _whole(reply)) for reply in state.replies]
+        return [*blocks, ending(state)] if state.end else blocks
 
-    def _turn(self, turn: Turn, state: State) -> Block:
+    def _kept(self, turn: Turn, state: State) -> Block:
+        key = turn, display.remarks(state, turn.number)
+        if turn.number not in self._made or self._made[turn.number][0] != key:
+            self._made[turn.number] = key, self.turn(turn, state)
+        return self._made[turn.number][1]
+
+    def turn(self, turn: Turn, state: State) -> Block:
         outcome, language = turn.outcome, state.task.language
-        by = f" · {turn.actor}" if turn.actor != state.player else ""
+        heading = [f"Turn {turn.number}", str(turn.actor) * (turn.actor != state.player)]
+        if self._detailed and turn.active is not None:
+            heading.append(f"at {display.clock(turn.active)}")
         waiting = "unfinished" if self._detailed else "running"
-        ending = Text(display.ending(outcome), outcomes.role(outcome)) if outcome else Text(waiting)
-        found = [Line(lines.safe(f"Turn {turn.number}{by}", "bold"), "rule", ending)]
-        if turn.reply:
-            found += lines.prose(commentary(state, turn.reply), "muted", _THOUGHT)
+        how = Text(display.ending(outcome), outcomes.role(outcome)) if outcome else Text(waiting)
+        found = [Line(lines.safe(" · ".join(filter(None, heading)), "bold"), "rule", how)]
+        for reply in turn.replies:
+            found += lines.prose(commentary(state, reply), "muted", _THOUGHT)
             if self._detailed:
-                found += lines.prose(display.spending(turn.reply.usage), "muted", _THOUGHT)
+                found += lines.prose(_expense(reply), "muted", _THOUGHT)
         if turn.proposed:
             found += lines.prose("The model's action, before it was changed:", "warning")
             found += lines.plain(turn.proposed, "muted", 2)
@@ -55,12 +58,18 @@ class Transcript:
             found += outcomes.output(outcome)
             found += [line for note in outcome.notes for line in lines.prose(note, "warning")]
             found += outcomes.changes(outcome, diffs=self._detailed)
-        return (*found, BLANK)
+            if self._detailed and outcome.solution is not None:
+                found += outcomes.revision(state.answer(turn.number - 1).solution, outcome.solution)
+        return (*found, *remark_lines(state, turn.number), BLANK)
+
+
+def remark_lines(state: State, turn: int) -> Block:
+    return tuple(lines.prose("\n".join(display.remarks(state, turn)), "primary"))
 
 
 def thinking(state: State, text: str) -> Block:
     """A model's reply that no turn has followed yet."""
-    heading = Line(lines.safe(str(state.player), "bold"), "rule", Text())
+    heading = Line(lines.safe(str(state.holder), "bold"), "rule", Text())
     return (heading, *lines.prose(text, "muted", _THOUGHT), BLANK)
 
 
@@ -76,7 +85,12 @@ def _whole(reply: Replied) -> str:
     return f"{reply.reasoning}\n\n{reply.text}".strip()
 
 
-def _ending(state: State) -> Block:
+def _expense(reply: Replied) -> str:
+    spent = display.spending(reply.usage) if reply.usage != Usage() or reply.duration else ""
+    return " · ".join(filter(None, [display.duration(reply.duration) * bool(reply.duration), spent]))
+
+
+def ending(state: State) -> Block:
     """The verdict comes last, where it stays in view however many tests there are."""
     assert state.end is not None
     found = [Line(Text("Result", "bold"), "rule")]
@@ -87,5 +101,6 @@ def _ending(state: State) -> Block:
     found += lines.prose(state.end.reason, "warning")
     found += lines.prose(display.scores(state).capitalize(), "muted")
     verdict = Summary.of(state).verdict.capitalize(), f"strong.{verdict_role(state.solved)}"
-    took = f" · {display.counted(len(state.turns), 'turn')} · {display.clock(state.active)}"
+    took = f" · {display.counted(len(state.turns), 'turn')}"
+    took += f" · {display.clock(state.active)}" * (state.active is not None)
     return (*found, Line(Text.assemble(verdict, (took, "muted"))))

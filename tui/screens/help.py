@@ -10,8 +10,9 @@ from codeturn.sessions.rules import Rules
 from codeturn.tui.keys import GROUPS, SYMBOLS, bind
 from codeturn.tui.render import lines
 from codeturn.tui.render.lines import BLANK, Line
-from codeturn.tui.screens.dialogs import Dialog
+from codeturn.tui.screens.reading import Reader
 from codeturn.tui.widgets.pane import Pane
+from codeturn.tui.widgets.timeline import MARKS
 
 _EDITOR = {
     "enter": "Run finished code; otherwise start a new line",
@@ -30,37 +31,25 @@ _SHELL = (
 )
 
 
-class HelpScreen(Dialog[None]):
-    DEFAULT_CSS = """
-    HelpScreen {
-        #box { width: 78; height: 95%; padding: 0; }
-        Pane, Pane:focus { height: 1fr; border: none; }
-    }
-    """
+class HelpScreen(Reader):
+    DEFAULT_CSS = "HelpScreen.help #box { width: 78; }"
     BINDINGS = [bind("help", "back", show=False)]
 
     def __init__(self, keys: Mapping[str, list[str]], rules: Rules | None) -> None:
-        super().__init__("Help")
         self._keys = keys
-        self._rules = rules
-
-    def compose_body(self) -> ComposeResult:
-        yield Pane()
-        yield self.buttons(None, "Close")
-
-    def on_mount(self) -> None:
-        found = [_heading("Rules"), *lines.prose(_rules_text(self._rules))]
+        found = [_heading("Rules"), *lines.prose(_rules_text(rules))]
         found += [BLANK, _heading("In the editor"), *(_entry(*entry) for entry in _EDITOR.items())]
         for title, group in GROUPS.items():
             found += [BLANK, _heading(title)]
             found += [_entry(self._named(name), key.help) for name, key in group.items()]
-        self.query_one(Pane).show([tuple(found)])
+        found += [BLANK, _heading("On the timeline")]
+        found += [_entry(mark.sign, mark.meaning) for mark in MARKS.values()]
+        super().__init__("Help", [tuple(found)])
+        self.add_class("help")
 
     def _named(self, action: str) -> str:
         return ", ".join(SYMBOLS.get(key, key) for key in self._keys[action])
 
-    def on_button_pressed(self) -> None:
-        self.close(None)
 
 
 def _heading(title: str) -> Line:
@@ -74,6 +63,8 @@ def _entry(keys: str, meaning: str) -> Line:
 def _rules_text(rules: Rules | None) -> str:
     if rules is None:
         return "Each task is played under the rules of its benchmark."
+    if rules.name == "imported":
+        return "This session was played in another tool, under that tool's rules."
     if not rules.interactive:
         return "You have one attempt. The first code that you send is graded as it is."
     total = f", within {rules.time_limit:g} s of active time" if rules.time_limit else ""

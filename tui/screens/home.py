@@ -55,7 +55,8 @@ class HomeScreen(Screen[None]):
 
     @work(exclusive=True)
     async def on_screen_resume(self) -> None:
-        self.query_one(SessionBrowser).reload()
+        if isinstance(self._browser, SessionBrowser):
+            self._browser.reload()
         try:
             own = await asyncio.to_thread(
                 list, self.app.launch.log.sessions(player=self.app.person)
@@ -75,7 +76,7 @@ class HomeScreen(Screen[None]):
         if action == "resume":
             browser = self._browser
             session = browser.current if isinstance(browser, SessionBrowser) else None
-            return bool(session and session.solved is None and session.player == self.app.person)
+            return bool(session and self.app.navigation.can_resume(session, self.app.person))
         return action != "flag" or isinstance(self._browser, TaskBrowser)
 
     def action_flag(self) -> None:

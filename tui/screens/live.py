@@ -14,6 +14,7 @@ from codeturn.errors import CodeturnError
 from codeturn.sandbox.protocol import Progress
 from codeturn.sessions import display
 from codeturn.sessions.engine import Session
+from codeturn.sessions.players.model import ModelPlayer
 from codeturn.sessions.store.log import Draft
 from codeturn.tasks.model import TaskView
 from codeturn.tui.driver import Driver
@@ -45,6 +46,7 @@ class LiveScreen(SessionScreen):
         bind("interrupt", priority=True),
         bind("next_task"),
         bind("replay"),
+        bind("hand_over", priority=True),
     ]
 
     def __init__(self, task: TaskView, opener: Opener, hint: str = "") -> None:
@@ -58,7 +60,7 @@ class LiveScreen(SessionScreen):
         self.problem = ""
         self._opener = opener
         self._turns = Transcript(detailed=False)
-        self._saving = False
+        self._saving = self._has_passed_on = False
 
     @property
     def session(self) -> Session:
@@ -74,7 +76,7 @@ class LiveScreen(SessionScreen):
         yield self.prompt
 
     def on_mount(self) -> None:
-        self.app.drivers.append(self.driver)
+        self.app.drivers += [self.driver] * (self.driver not in self.app.drivers)
         self.bar.show(self.view.name, self.view.title)
         self.set_interval(0.25, self.tick)
         self.set_interval(1, self._save_draft)
@@ -84,7 +86,14 @@ class LiveScreen(SessionScreen):
         self.leaving()
 
     def leaving(self) -> None:
-        self.driver.close(self.draft() if self.state else None)
+        if not self._has_passed_on:
+            self.driver.close(self.draft() if self.state else None)
+
+    def pass_to(self, other: "LiveScreen") -> None:
+        """The session goes on there, on the thread and in the sandbox that it has."""
+        self._has_passed_on = True
+        other.driver.close()
+        other.driver = self.driver
 
     async def opened(self, draft: Draft) -> None:
         """The session is ready."""
@@ -144,6 +153,9 @@ class LiveScreen(SessionScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         over = self.state is not None and not self.is_open
+        if action == "hand_over":  # A person's own attempt is never one key from being spoilt.
+            state = self.state
+            return bool(state and self.is_open and (state.handovers or state.player.kind == "model"))
         if action == "next_task":
             return over and self.app.task_after(self.view.name) is not None
         return over if action == "replay" else True
@@ -154,6 +166,20 @@ class LiveScreen(SessionScreen):
 
     def action_replay(self) -> None:
         self.app.replay(self.session.state.id)
+
+    @work(exclusive=True, group="handing")
+    async def action_hand_over(self) -> None:
+        from codeturn.tui.screens.forms import ask_for_model
+
+        if chosen := await ask_for_model(self.app, self.session.state, self.app.launch.model, False):
+            await self.hand_to(chosen.player, chosen.hint)
+
+    async def hand_to(self, model: ModelPlayer | None, hint: str = "") -> None:
+        await self.turn_lock.acquire()  # For good: nothing more is done from this screen.
+        if self.is_open and await self.attempt("", lambda: self.session.save_draft(*self.draft())):
+            self.app.show(self.app.navigation.hand_over(self, model, hint), replacing=self)
+        else:
+            self.turn_lock.release()
 
     def action_back(self) -> None:
         self._leave()
@@ -186,11 +212,11 @@ class LiveScreen(SessionScreen):
                 return
             self.query_one(ProgressBar).display = False
             session.watch(lambda _: self.soon(self.redraw))
-            self.app.played.append(session.state.id)
+            self.app.played += [session.state.id] * (session.state.id not in self.app.played)
             self.transcript.border_title = Content(
                 display.one_line(f"Transcript · {session.actor}")
             )
-            for caution in display.cautions(session.state):
+            if caution := display.restoration(session.state):
                 self.notify(caution, severity="warning", timeout=15)
             self.redraw()
         await self.opened(kept)

@@ -6,6 +6,9 @@ import functools
 import threading
 import time
 
+from textual import work
+
+from codeturn.sessions.events import Replied
 from codeturn.sessions.players.model import ModelPlayer, Proposal, act
 from codeturn.sessions.players.provider_errors import Cancelled
 from codeturn.sessions.store.log import Draft
@@ -13,6 +16,7 @@ from codeturn.tasks.model import TaskView
 from codeturn.tui.keys import bind
 from codeturn.tui.render.lines import Block
 from codeturn.tui.render.transcript import notice, thinking
+from codeturn.tui.screens.dialogs import Ask
 from codeturn.tui.screens.live import LiveScreen, Opener
 
 _FRAME = 0.05
@@ -24,6 +28,7 @@ class WatchScreen(LiveScreen):
         bind("run", label="Step"),
         bind("pause", "hold", label="Pause"),
         bind("pause", "go_on", label="Continue"),
+        bind("hand_over", "take_over", label="Take over", priority=True),
         bind("back", label="Leave"),
     ]
 
@@ -39,6 +44,9 @@ class WatchScreen(LiveScreen):
         self._chosen = ""
         self._streamed = ""
         self._next_frame = 0.0
+        self._kept = Draft()
+        self._answered: Replied | None = None
+        """The newest logged reply when the one that is streaming began."""
         self.prompt.display = False
         self.prompt.editor.border_title = "The model's next action. You can change it"
 
@@ -46,7 +54,12 @@ class WatchScreen(LiveScreen):
         super().leaving()
         self._cancel.set()
 
+    def draft(self) -> tuple[str, str]:
+        """What the person had not sent when they handed over is there when they take over."""
+        return self._kept.text, self._kept.file
+
     async def opened(self, draft: Draft) -> None:
+        self._kept = draft
         while not self.session.done:
             self._cancel.clear()
             async with self.turn_lock:
@@ -63,7 +76,7 @@ class WatchScreen(LiveScreen):
                     await self._wait_for_person()
 
     def extra_blocks(self) -> list[Block]:
-        if self.state and self.activity == "thinking…" and not self.state.reply:
+        if self.state and self.activity == "thinking…" and self.state.reply is self._answered:
             return [thinking(self.state, self._streamed)]
         if self._waiting and self._proposal is None:
             return [notice("The model is paused. Step or continue to ask it again.", "warning")]
@@ -74,6 +87,7 @@ class WatchScreen(LiveScreen):
             "run": self._waiting,
             "hold": self.is_open and not self._stepping,
             "go_on": self.is_open and self._stepping,
+            "take_over": self.is_open,
             "interrupt": self.is_open and self.activity != "",
         }
         return allowed[action] if action in allowed else super().check_action(action, parameters)
@@ -95,6 +109,16 @@ class WatchScreen(LiveScreen):
         self._stepping = True
         self._cancel.set()
         self.session.interrupt(self.app.person)
+
+    @work(exclusive=True, group="handing")
+    async def action_take_over(self) -> None:
+        self._stepping = True
+        self._cancel.set()
+        self.refresh_bindings()
+        text = "Once you act, the session is mixed: it is neither the model's result nor yours."
+        question = Ask("Take over?", text, "Take over")
+        if self.session.state.mixed or await self.app.push_screen_wait(question):
+            await self.hand_to(None)
 
     def entered(self, text: str) -> None:
         if self._waiting:
@@ -120,7 +144,7 @@ class WatchScreen(LiveScreen):
         self.transcript.follow()
 
     def _propose(self) -> None:
-        self._proposal, self._streamed = None, ""
+        self._proposal, self._streamed, self._answered = None, "", self.session.state.reply
         self.session.unpause()
         with contextlib.suppress(Cancelled):
             self._proposal = self._player.propose(self.session, self._on_text, self._cancel)
@@ -133,7 +157,7 @@ class WatchScreen(LiveScreen):
             self.session.step(self._chosen, self.app.person, proposed=proposal.action)
 
     def _on_text(self, text: str) -> None:
-        self._streamed = text
+        self._streamed, self._answered = text, self.session.state.reply
         if time.monotonic() >= self._next_frame:
             self._next_frame = time.monotonic() + _FRAME
             self.soon(lambda: self.set_timer(_FRAME, self.redraw))

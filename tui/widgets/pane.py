@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.segment import Segment
 from rich.text import Text
 from rich.theme import Theme
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 
-from codeturn.tui.render.lines import Block, Line
+from codeturn.tui.render.lines import Block, Columns, Line
 from codeturn.tui.render.palette import palette
 
 _Row = tuple[Text | None, Text]
@@ -37,12 +37,13 @@ class Pane(ScrollView, can_focus=True):
     def __init__(self, title: str = "", *, id: str | None = None, follows: bool = False) -> None:
         super().__init__(id=id)
         self.border_title = title
-        self._blocks: Sequence[Block] = ()
-        self._wrapped: dict[int, tuple[Block, list[_Row], int]] = {}
+        self._blocks: Sequence[Block | Columns] = ()
+        self._wrapped: dict[int, tuple[object, list[_Row], int]] = {}
         self._rows: list[_Row] = []
         self._starts: list[int] = []
-        self._wrap_width = 0
+        self._wrap_width = self._anchor = 0
         self._styler = Console()
+        self._highlighted = ""
         self._follows_at_end = self._following = follows
 
     @property
@@ -60,7 +61,7 @@ class Pane(ScrollView, can_focus=True):
         if self._following:
             self.follow()
 
-    def show(self, blocks: Sequence[Block]) -> None:
+    def show(self, blocks: Sequence[Block | Columns]) -> None:
         """A block that was shown last time, as the same object, is not wrapped again."""
         self._blocks = blocks
         self._lay_out()
@@ -73,8 +74,20 @@ class Pane(ScrollView, can_focus=True):
         self._following = True
 
     def scroll_to_block(self, index: int) -> None:
-        self.scroll_to(0, self._starts[index], animate=False, immediate=True, force=True)
+        self._anchor = self._starts[index]
+        self.scroll_to(0, self._anchor, animate=False, immediate=True, force=True)
         self._following = False
+
+    def highlight(self, text: str) -> None:
+        self._highlighted = text
+        self.refresh()
+
+    def scroll_to_highlight(self) -> None:
+        """Bring into view the first one in the block that was last scrolled to."""
+        for y in range(self._anchor, len(self._rows)):
+            if self._highlighted.casefold() in self._rows[y][1].plain.casefold():
+                self.scroll_to_region(Region(0, y, 1, 1), animate=False, immediate=True, force=True)
+                return
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
@@ -89,6 +102,8 @@ class Pane(ScrollView, can_focus=True):
         if top + y >= len(self._rows):
             return Strip.blank(self.size.width, self.rich_style)
         text = _joined(self._rows[top + y])
+        if self._highlighted:
+            text.highlight_words([self._highlighted], "reverse", case_sensitive=False)
         if self.text_selection and (span := self.text_selection.get_span(top + y)):
             selected = self.screen.get_component_rich_style("screen--selection")
             text.stylize(selected, span[0], None if span[1] == -1 else span[1])
@@ -122,7 +137,9 @@ class Pane(ScrollView, can_focus=True):
         self.virtual_size = Size(widest, len(self._rows))
         self.refresh()
 
-    def _wrap(self, block: Block, width: int) -> tuple[Block, list[_Row], int]:
+    def _wrap(self, block: Block | Columns, width: int) -> tuple[object, list[_Row], int]:
+        if isinstance(block, Columns):
+            return block, _beside(block, width, self._styler), 0
         rows = [row for line in block for row in _rows(line, width, self._styler)]
         widest = max((line.text.cell_len for line in block if line.wrap == "never"), default=0)
         return block, rows, widest
@@ -130,6 +147,18 @@ class Pane(ScrollView, can_focus=True):
 
 def _joined(row: _Row) -> Text:
     return Text.assemble(row[0] or "", row[1], end="")
+
+
+def _beside(columns: Columns, width: int, console: Console) -> list[_Row]:
+    half = (width - columns.between.cell_len) // 2
+    sides = [
+        [_joined(row) for line in block for row in _rows(line, half, console)]
+        for block in (columns.left, columns.right)
+    ]
+    for text in itertools.chain(*sides):
+        text.truncate(half, overflow="ellipsis", pad=True)
+    pairs = itertools.zip_longest(*sides, fillvalue=Text(" " * half))
+    return [(None, Text.assemble(left, columns.between, right)) for left, right in pairs]
 
 
 def _rows(line: Line, width: int, console: Console) -> list[_Row]:

@@ -100,7 +100,7 @@ class TaskBrowser(Horizontal):
     def show(self, own_sessions: Iterable[Summary], flags: dict[str, dict[str, str]]) -> None:
         self._progress, self._flags = {}, flags
         for session in own_sessions:
-            if not session.mixed:
+            if not (session.mixed or session.parent):
                 word = {None: "unfinished", True: "solved", False: "failed"}[session.solved]
                 words = word, self._progress.get(session.task, "new")
                 self._progress[session.task] = max(words, key=list(_MARKS).index)

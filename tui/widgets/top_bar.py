@@ -39,7 +39,9 @@ class TopBar(Horizontal):
         if rules.time_limit:
             time += f"/{display.clock(rules.time_limit)}"
             time_left = (rules.time_limit - (elapsed or 0)) / rules.time_limit
-        parts = [_figure("turn", f"{len(state.turns)}/{rules.max_turns}", state.turns_left <= 3)]
+        is_limited = rules.name != "imported"  # Another tool's limits are unknown.
+        turn = f"{len(state.turns)}{f'/{rules.max_turns}' * is_limited}"
+        parts = [_figure("turn", turn, is_limited and state.turns_left <= 3)]
         if rules.allows_checks:
             used = f"{state.checks_used}/{rules.max_checks}"
             parts.append(_figure("checks", used, not state.checks_left))

@@ -1,0 +1,76 @@
+import itertools
+import shutil
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from codeturn.cli import options
+from codeturn.cli.output import print_json, print_text
+from codeturn.errors import BadInput
+
+if TYPE_CHECKING:
+    from codeturn.sessions.comparing import Pair
+    from codeturn.sessions.state import State
+
+
+@click.command(epilog=options.examples("codeturn compare 3f9a", "codeturn compare 3f9a 71c0"))
+@click.argument("session_id", metavar="ID")
+@click.argument("other", metavar="[OTHER]", required=False)
+@options.db
+@options.as_json
+def compare(session_id: str, other: str | None, db: Path | None, as_json: bool) -> None:
+    """Print two sessions on one task side by side. A fork alone is compared with its parent."""
+    from codeturn.sessions.comparing import align, first_difference
+    from codeturn.sessions.store.log import Log
+
+    with Log(db, writable=False) as log:
+        left = log.load(session_id)
+        if other:
+            right = log.load(other)
+        elif left.start.parent:
+            left, right = log.load(left.start.parent), left
+        else:
+            raise BadInput(f"Session {left.id[:8]} is no fork, so name one to compare it with.")
+    pairs = align(left, right)
+    first = first_difference(pairs)
+    if not as_json:
+        print_text("\n".join(_lines(left, right, pairs, first)))
+        return
+    rows = [
+        {"left": one and one.number, "right": two and two.number, "likeness": likeness}
+        for one, two, likeness in pairs
+    ]
+    names = {"left": left.id, "right": right.id, "task": left.task.name}
+    print_json(names | {"first_difference": None if first is None else rows[first], "turns": rows})
+
+
+def _lines(left: "State", right: "State", pairs: list["Pair"], first: int | None) -> Iterator[str]:
+    from rich.cells import chop_cells, set_cell_size
+
+    from codeturn.cli.session_text import result_line, turn_lines
+    from codeturn.sessions.display import visible
+
+    width = max(20, (shutil.get_terminal_size().columns - 3) // 2)
+
+    def beside(texts: list[str], mark: str) -> Iterator[str]:
+        columns = [
+            [row for line in text.split("\n") for row in chop_cells(line, width) or [""]]
+            for text in (visible(text).expandtabs() for text in texts)
+        ]
+        for one, two in itertools.zip_longest(*columns, fillvalue=""):
+            yield f"{set_cell_size(one, width)} {mark} {two}".rstrip()
+
+    sides = left, right
+    yield from textwrap.wrap(f"{left.task.name}: {left.task.instructions}", 2 * width + 3)
+    yield ""
+    yield from beside([f"{side.id[:8]}  {side.player}" for side in sides], "│")
+    for index, pair in enumerate(pairs):
+        yield "▼ the first difference" if index == first else ""
+        turns = zip((pair.left, pair.right), sides, strict=True)
+        texts = ["\n".join(turn_lines(turn, side)) if turn else "" for turn, side in turns]
+        yield from beside(texts, "│" if pair.likeness == "same" else "≠")
+    yield "" if first is not None else "No turn differs."
+    yield from beside([result_line(side) for side in sides], "│")
