@@ -12,7 +12,9 @@ _ANOTHER_RUN = "It went differently this time, to another verdict. --anyway stor
     epilog=options.examples("codeturn score 3f9a --curve", "codeturn score --suite starter")
 )
 @click.option("--curve", is_flag=True, help="Grade the state after every turn too.")
-@click.option("--anyway", is_flag=True, help="Store even the scores of a run that went differently.")
+@click.option(
+    "--anyway", is_flag=True, help="Store even the scores of a run that went differently."
+)
 @rerunning.choosing
 def score(curve: bool, anyway: bool, as_json: bool, **given: Any) -> None:
     """Grade logged sessions again, and add the scores to the log.

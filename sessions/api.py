@@ -23,6 +23,12 @@ def list_tasks(suite: str | None = None) -> list[TaskView]:
     return [task.view for task in (suites.load_suite(suite) if suite else suites.all_tasks())]
 
 
+def script_actor(name: str) -> Actor:
+    if not (isinstance(name, str) and name.strip() and name.isprintable()):
+        raise BadInput(f"The player must be a string of printable characters, not {name!r}.")
+    return Actor("script", name)
+
+
 def start(
     task: str,
     *,
@@ -36,15 +42,12 @@ def start(
     """Start a logged session on `task`. Close it when done, best by using it in a `with` block."""
     if not isinstance(task, str):
         raise BadInput("Give the task's name, such as 'starter/bash-01'.")
-    if not (isinstance(player, str) and player.strip() and player.isprintable()):
-        raise BadInput(f"The player must be a string of printable characters, not {player!r}.")
+    actor = script_actor(player)
     found = suites.find_task(task)
     chosen = choose_rules(rules, max_turns=max_turns, timeout=timeout).for_task(found)
     with contextlib.ExitStack() as on_failure:
         log = on_failure.enter_context(Log(db))
-        session = opening.start(
-            log, choose_backend(sandbox), found, Actor("script", player), chosen
-        )
+        session = opening.start(log, choose_backend(sandbox), found, actor, chosen)
         session.cleanup.enter_context(on_failure.pop_all())
     return session
 

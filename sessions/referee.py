@@ -1,6 +1,5 @@
 """What the rules allow a player to do, and how much of a grade they let the player see."""
 
-import math
 import re
 from collections.abc import Sequence
 
@@ -92,12 +91,6 @@ def with_rewards(state: State, outcome: Outcome, environment: Environment) -> Ou
     rewards = {score.grader: score.value for score in scores}
     told = (reward(rewards[rules.grader]),) * (rules.feedback != "none")
     return replace(outcome, rewards=rewards, notes=(*outcome.notes, *told))
-
-
-def rewarded(outcome: Outcome, scores: Sequence[Score]) -> Outcome:
-    rewards = {score.grader: score.value for score in scores}
-    told = f"Score: {math.floor(round(rewards['paper'] * 100, 6)) / 100:g}"  # Only 1 shows as 1.
-    return replace(outcome, rewards=rewards, notes=(*outcome.notes, told))
 
 
 def best_of_turns(state: State, final: Sequence[Score]) -> list[Score]:

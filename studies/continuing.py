@@ -1,5 +1,6 @@
 """Has a player go on from one turn of a logged session, once or many times."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -22,10 +23,10 @@ class Relay:
         self.actor = second.actor
         self.settings: dict[str, Any] = second.settings
 
-    def take_turn(self, session: Session) -> None:
+    def take_turn(self, session: Session, cancel: threading.Event | None = None) -> None:
         player = self._first if len(session.state.turns) < self._until else self._second
         session.actor = player.actor
-        player.take_turn(session)
+        player.take_turn(session, cancel)
 
 
 def after(kept: int, actions: Sequence[str]) -> list[str]:

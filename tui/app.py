@@ -75,6 +75,8 @@ class CodeturnApp(App[None]):
             self.replay(self.launch.replay)
         elif self.launch.fork:
             self.show(self.navigation.fork(self.launch.fork, None))
+        elif self.launch.study:
+            self.watch_study(self.launch.study)
         elif self.launch.task:
             self.play(self.launch.task)
         else:
@@ -99,6 +101,11 @@ class CodeturnApp(App[None]):
 
     def replay(self, session_id: str, replacing: Screen[None] | None = None) -> None:
         self.show(self.navigation.replay(session_id), replacing)
+
+    def watch_study(self, name: str | None = None) -> None:
+        from codeturn.tui.screens.study import StudyScreen
+
+        self.push_screen(StudyScreen(name))
 
     def task_after(self, name: str) -> Task | None:
         with contextlib.suppress(CodeturnError):  # The suite may have been removed since.

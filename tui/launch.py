@@ -25,3 +25,5 @@ class Launch:
     """Show this session and nothing else."""
     fork: Plan | None = None
     """Make this fork, and let the person go on in it."""
+    study: str | None = None
+    """Watch this study and show nothing else."""

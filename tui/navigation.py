@@ -10,13 +10,13 @@ from textual.screen import Screen
 from codeturn.sandbox.choose import choose_backend
 from codeturn.sandbox.protocol import Backend, Progress
 from codeturn.sessions import display, opening
+from codeturn.sessions.actions import InvalidAction, parse_action
 from codeturn.sessions.engine import Session
+from codeturn.sessions.events import Actor, Handed
+from codeturn.sessions.forking import Plan
 from codeturn.sessions.players.model import ModelPlayer
 from codeturn.sessions.rewind import Rewind
 from codeturn.sessions.state import State
-from codeturn.sessions.actions import InvalidAction, parse_action
-from codeturn.sessions.events import Actor, Handed
-from codeturn.sessions.forking import Plan
 from codeturn.sessions.store.log import Draft
 from codeturn.sessions.store.summary import Summary
 from codeturn.tasks import suites
@@ -74,7 +74,9 @@ class Navigation:
 
         return self._screen(plan.task.view, opener, model)
 
-    async def hand_over(self, live: LiveScreen, model: ModelPlayer | None, hint: str) -> Screen[None]:
+    async def hand_over(
+        self, live: LiveScreen, model: ModelPlayer | None, hint: str
+    ) -> Screen[None]:
         """The same session, with its sandbox as it is, for a model or else for the person."""
         session = live.session
         to, settings = (model.actor, model.settings) if model else (self._app.person, {})

@@ -70,12 +70,6 @@ def delete(log: "Log", session_ids: Collection[str]) -> list[str]:
     return gone
 
 
-def erase(log: "Log", session_ids: Collection[str]) -> list[str]:
-    gone = delete(log, session_ids)
-    log.connection.compact()
-    return gone
-
-
 def _add(log: "Log", db: Database, whole: Whole) -> str | None:
     state = _checked(whole)
     if not log.has(state.id):

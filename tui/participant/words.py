@@ -6,7 +6,7 @@ from codeturn.sessions.state import State
 from codeturn.studies.study.steps import ConsentStep, TaskStep
 from codeturn.tui.render import lines
 from codeturn.tui.render.lines import BLANK, Block, Line
-from codeturn.tui.screens.help import _rules_text as rules_text
+from codeturn.tui.screens.help import rules_text
 
 _LANGUAGES = {"bash": "Bash", "sql": "SQL", "python": "Python"}
 _CLOCK = (

@@ -1,5 +1,6 @@
 """What replay shows on request: a model's request, the reference, and the result of verifying."""
 
+import itertools
 import json
 
 from rich.text import Text
@@ -7,6 +8,7 @@ from rich.text import Text
 from codeturn.sessions import display
 from codeturn.sessions.events import Replied
 from codeturn.sessions.players import conversation
+from codeturn.sessions.players.request import answered_by
 from codeturn.sessions.rerun import Rerun
 from codeturn.sessions.state import State
 from codeturn.tasks.environments import environment_of
@@ -19,7 +21,8 @@ from codeturn.tui.render.transcript import notice
 def request(state: State, reply: Replied) -> list[Block]:
     """Verbatim: nothing in it is read as prose or code."""
     blocks = []
-    if tools := conversation.tools_for(state, reply):
+    offers = itertools.takewhile(lambda other: other is not reply, conversation.replies(state))
+    if tools := answered_by([*offers, reply]).tools:
         blocks.append(_section("tools on offer", json.dumps(tools, indent=2, ensure_ascii=False)))
     for message in conversation.request_for(state, reply):
         calls = [f"{call.name} {call.arguments}" for call in message.tool_calls]

@@ -69,7 +69,9 @@ def tests(state: State) -> Block:
         if turn.outcome and state.rules.grader in turn.outcome.rewards
     ]:
         is_hidden = state.rules.feedback == "none" and not state.end
-        return tuple(lines.prose("Scores are not shown." if is_hidden else "\n".join(told), "muted"))
+        return tuple(
+            lines.prose("Scores are not shown." if is_hidden else "\n".join(told), "muted")
+        )
     why = "No check yet." if state.rules.allows_checks else "The rules allow no check."
     return tuple(lines.prose(why, "muted"))
 

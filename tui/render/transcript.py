@@ -87,7 +87,9 @@ def _whole(reply: Replied) -> str:
 
 def _expense(reply: Replied) -> str:
     spent = display.spending(reply.usage) if reply.usage != Usage() or reply.duration else ""
-    return " · ".join(filter(None, [display.duration(reply.duration) * bool(reply.duration), spent]))
+    return " · ".join(
+        filter(None, [display.duration(reply.duration) * bool(reply.duration), spent])
+    )
 
 
 def ending(state: State) -> Block:

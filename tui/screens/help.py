@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from rich.text import Text
-from textual.app import ComposeResult
 
 from codeturn.sessions.display import counted
 from codeturn.sessions.rules import Rules
@@ -11,7 +10,6 @@ from codeturn.tui.keys import GROUPS, SYMBOLS, bind
 from codeturn.tui.render import lines
 from codeturn.tui.render.lines import BLANK, Line
 from codeturn.tui.screens.reading import Reader
-from codeturn.tui.widgets.pane import Pane
 from codeturn.tui.widgets.timeline import MARKS
 
 _EDITOR = {
@@ -37,19 +35,20 @@ class HelpScreen(Reader):
 
     def __init__(self, keys: Mapping[str, list[str]], rules: Rules | None) -> None:
         self._keys = keys
-        found = [_heading("Rules"), *lines.prose(_rules_text(rules))]
+        found = [_heading("Rules"), *lines.prose(rules_text(rules))]
         found += [BLANK, _heading("In the editor"), *(_entry(*entry) for entry in _EDITOR.items())]
         for title, group in GROUPS.items():
-            found += [BLANK, _heading(title)]
-            found += [_entry(self._named(name), key.help) for name, key in group.items()]
-        found += [BLANK, _heading("On the timeline")]
-        found += [_entry(mark.sign, mark.meaning) for mark in MARKS.values()]
+            offered = [
+                _entry(self._named(name), group[name].help) for name in group if name in keys
+            ]
+            if title == "Replay" and offered:
+                offered += [_entry(mark.sign, mark.meaning) for mark in MARKS.values()]
+            found += [BLANK, _heading(title), *offered] if offered else []
         super().__init__("Help", [tuple(found)])
         self.add_class("help")
 
     def _named(self, action: str) -> str:
         return ", ".join(SYMBOLS.get(key, key) for key in self._keys[action])
-
 
 
 def _heading(title: str) -> Line:
@@ -60,7 +59,7 @@ def _entry(keys: str, meaning: str) -> Line:
     return Line(Text(meaning), "words", Text(f"{keys:12} ", "accent"))
 
 
-def _rules_text(rules: Rules | None) -> str:
+def rules_text(rules: Rules | None) -> str:
     if rules is None:
         return "Each task is played under the rules of its benchmark."
     if rules.name == "imported":

@@ -28,6 +28,8 @@ class HomeScreen(Screen[None]):
         bind("switch"),
         bind("resume"),
         bind("flag"),
+        bind("report"),
+        bind("studies", show=False),
         bind("back", show=False),
         bind("focus", "app.focus_next", show=False),
         bind("quit", "app.quit", priority=True),
@@ -77,11 +79,26 @@ class HomeScreen(Screen[None]):
             browser = self._browser
             session = browser.current if isinstance(browser, SessionBrowser) else None
             return bool(session and self.app.navigation.can_resume(session, self.app.person))
+        if action == "report":
+            return isinstance(self._browser, SessionBrowser)
         return action != "flag" or isinstance(self._browser, TaskBrowser)
 
     def action_flag(self) -> None:
         if task := self.query_one(TaskBrowser).current:
             self.app.dispute(task)
+
+    def action_report(self) -> None:
+        from codeturn.tui.screens.report import ReportScreen
+
+        try:
+            wanted = self.query_one(SessionBrowser).wanted
+        except CodeturnError as error:
+            self.notify(str(error), severity="error")
+        else:
+            self.app.push_screen(ReportScreen(self.app.launch.log, wanted))
+
+    def action_studies(self) -> None:
+        self.app.watch_study()
 
     def action_search(self) -> None:
         self._browser.listing.search.focus()

@@ -99,12 +99,16 @@ class InspectingScreen(SteppingScreen):
         own = noting.own_note(self.whole, self.app.person, turn)
         title = f"Note on turn {turn}" if turn else "Note on the session"
         hints = {"Note": "", "Labels": "Separated by commas"}
-        values, text = {"Note": own.text, "Labels": ", ".join(own.labels)}, "Empty both to remove it."
+        values, text = (
+            {"Note": own.text, "Labels": ", ".join(own.labels)},
+            "Empty both to remove it.",
+        )
         while given := await self.app.push_screen_wait(Form(title, text, "Save", hints, values)):
             note = self.whole, self.app.person, turn, given["Note"], [given["Labels"]]
             try:
                 await asyncio.to_thread(noting.write_note, self.app.launch.log, *note)
-                return await self.catch_up()
+                await self.catch_up()
+                return
             except CodeturnError as error:
                 values, text = given, str(error)
 
@@ -123,7 +127,9 @@ class InspectingScreen(SteppingScreen):
         with self.reporting():
             log, task_hash = self.app.launch.log, self.whole.start.task_hash
             task = await asyncio.to_thread(log.task, task_hash, with_files=False)
-            self.app.push_screen(Reader(f"The reference of {task.name}", inspection.reference(task)))
+            self.app.push_screen(
+                Reader(f"The reference of {task.name}", inspection.reference(task))
+            )
 
     async def _run_again(self, charting: bool) -> Rerun:
         task = await asyncio.to_thread(runnable_task, self.app.launch.log, self.whole)

@@ -155,7 +155,9 @@ class LiveScreen(SessionScreen):
         over = self.state is not None and not self.is_open
         if action == "hand_over":  # A person's own attempt is never one key from being spoilt.
             state = self.state
-            return bool(state and self.is_open and (state.handovers or state.player.kind == "model"))
+            return bool(
+                state and self.is_open and (state.handovers or state.player.kind == "model")
+            )
         if action == "next_task":
             return over and self.app.task_after(self.view.name) is not None
         return over if action == "replay" else True
@@ -171,7 +173,9 @@ class LiveScreen(SessionScreen):
     async def action_hand_over(self) -> None:
         from codeturn.tui.screens.forms import ask_for_model
 
-        if chosen := await ask_for_model(self.app, self.session.state, self.app.launch.model, False):
+        if chosen := await ask_for_model(
+            self.app, self.session.state, self.app.launch.model, False
+        ):
             await self.hand_to(chosen.player, chosen.hint)
 
     async def hand_to(self, model: ModelPlayer | None, hint: str = "") -> None:

@@ -43,7 +43,9 @@ class ReplayScreen(InspectingScreen):
             if way is None:
                 return
             if not way.by_model:
-                plan = await asyncio.to_thread(Plan, log, Branch(whole.id, way.kept, self.app.person))
+                plan = await asyncio.to_thread(
+                    Plan, log, Branch(whole.id, way.kept, self.app.person)
+                )
                 self.app.show(self.app.navigation.fork(plan, None, way.draft))
             elif chosen := await ask_for_model(self.app, whole, self.app.launch.model, True):
                 await self._hand_to(chosen, way.kept)
@@ -88,7 +90,9 @@ class ReplayScreen(InspectingScreen):
             text = "\n".join(family.tallies(member.session for member in members))
             text = text or ("Choose one to replay." if len(ids) > 1 else "It has no forks yet.")
             choices = [(guide + display.summary_line(each), each.id) for guide, each in members]
-            picker = Picker(f"Forks on {self.whole.task.name}", text, choices, ids.index(self.whole.id))
+            picker = Picker(
+                f"Forks on {self.whole.task.name}", text, choices, ids.index(self.whole.id)
+            )
             if (chosen := await self.app.push_screen_wait(picker)) and chosen != self.whole.id:
                 self.app.replay(chosen, replacing=self)
 
@@ -98,7 +102,11 @@ class ReplayScreen(InspectingScreen):
 
         def peers() -> list[tuple[str, str]]:
             """Its parent, its forks, and then the others on its task."""
-            wanted = Filter(ids=(parent or "",)), Filter(parent=whole.id), Filter(task=whole.task.name)
+            wanted = (
+                Filter(ids=(parent or "",)),
+                Filter(parent=whole.id),
+                Filter(task=whole.task.name),
+            )
             found = {each.id: each for kind in wanted for each in log.find(kind, _MAX_PEERS)}
             return [
                 (display.summary_line(each) + " · its parent" * (each.id == parent), each.id)

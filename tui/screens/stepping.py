@@ -70,7 +70,9 @@ class SteppingScreen(SessionScreen):
         self.timeline.step = step = max(0, min(step, end))
         state = self.state = whole if step == end else self._rewind.after(step)
         if skipped := max(0, len(state.turns) - _SHOWN):
-            blocks = [notice(f"Step back for the {display.counted(skipped, 'turn')} before.", "muted")]
+            blocks = [
+                notice(f"Step back for the {display.counted(skipped, 'turn')} before.", "muted")
+            ]
         else:
             cautions = display.cautions(whole, self._task_changed)
             blocks = [notice(display.origin(whole), "muted")]
@@ -149,9 +151,8 @@ class SteppingScreen(SessionScreen):
 
     def action_turning_point(self) -> None:
         if not self._go_round(marks.turning_points(self.timeline.scores)):
-            graded = self.whole.curve is not None
-            key = self.app.keymap["curve"][0]
-            self.notify(f"No turn {'solved it' if graded else f'is known to solve it. Press {key}'}.")
+            unknown = f"Press {self.app.keymap['curve'][0]} to grade every turn first."
+            self.notify("No turn solved it." if self.whole.curve else unknown)
 
     @work
     async def action_find(self) -> None:

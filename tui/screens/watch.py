@@ -117,7 +117,8 @@ class WatchScreen(LiveScreen):
         self.refresh_bindings()
         text = "Once you act, the session is mixed: it is neither the model's result nor yours."
         question = Ask("Take over?", text, "Take over")
-        if self.session.state.mixed or await self.app.push_screen_wait(question):
+        agreed = True if self.session.state.mixed else await self.app.push_screen_wait(question)
+        if agreed:
             await self.hand_to(None)
 
     def entered(self, text: str) -> None:
