@@ -1,10 +1,11 @@
 import click
 
 from codeturn.cli import options, study_design, study_people, study_watch
+from codeturn.cli.join import join
 
 
 @click.group(
-    commands=[*study_design.COMMANDS, *study_people.COMMANDS, *study_watch.COMMANDS],
+    commands=[*study_design.COMMANDS, *study_people.COMMANDS, *study_watch.COMMANDS, join],
     epilog=options.examples(
         "codeturn study init",
         "codeturn study check",

@@ -100,18 +100,16 @@ def points(difference: float | None) -> str:
 
 def _smallest(parts: list[tuple[float, float]]) -> float | None:
     """Each part is a share of the difference's variance, and how many units it is judged from."""
-    from statsmodels.stats.power import TTestPower
+    from scipy import optimize, stats
 
     if any(units < 2 for _, units in parts):
         return None
     total = sum(share for share, _ in parts)
-    # Welch and Satterthwaite's degrees of freedom, as the units of one t-test.
-    units = 1 + total**2 / sum(share**2 / (units - 1) for share, units in parts)
-    spread = math.sqrt(_VARIANCE * total * units)
-    test = TTestPower()
-    if test.power(1 / spread, units, ALPHA) < POWER:
-        return None
-    return float(test.solve_power(nobs=units, alpha=ALPHA, power=POWER)) * spread
+    freedom = total**2 / sum(share**2 / (units - 1) for share, units in parts)  # Satterthwaite's.
+    critical = stats.t.isf(ALPHA / 2, freedom)
+    errors = optimize.brentq(lambda n: stats.nct.sf(critical, freedom, n) - POWER, 0, 2 * critical)
+    difference = float(errors) * math.sqrt(_VARIANCE * total)
+    return difference if difference <= 1 else None
 
 
 def _median_minutes(log: Log, task: Task) -> float | None:

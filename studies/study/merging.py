@@ -40,6 +40,9 @@ class Merged(Record, frozen=True):
 
 
 def merge(log: Log, path: Path) -> Merged:
+    with contextlib.suppress(OSError):
+        if path.samefile(log.path):
+            raise BadInput(f"{path} is the log that is being merged into.")
     with _copy_of(path) as source:
         if not (names := freezing.names(source)):
             raise BadInput("It holds no study.")
@@ -122,6 +125,8 @@ def _take_session(log: Log, theirs: Ledger, attempt: Attempt) -> bool:
     planned = entry.hash, entry.rules[attempt.condition], theirs.people[attempt.participant].actor
     if (state.start.task_hash, state.rules, state.player) != planned:
         raise BadInput(f"Session {state.id} was not played on the study's task and rules.")
+    if not freezing.has_task(theirs.log, entry.hash):
+        raise BadInput(f"It lacks the task of session {state.id}.")
     changed = transfer.add(log, [transfer.take(theirs.log, state.id)])
     draft = theirs.log.draft(state.id)
     if draft.active > log.draft(state.id).active and log.load(state.id).end == state.end:

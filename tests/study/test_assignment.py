@@ -106,7 +106,7 @@ def test_twenty_people_at_once_cover_forty_tasks_evenly():
 def test_a_sample_gives_each_stratum_its_share(seed, size):
     pool = suites.load_suite("starter")[1:]
     sample = sampling.stratified(pool, size, ["language", "difficulty"], seed)
-    assert len(set(task.name for task in sample)) == size
+    assert len({task.name for task in sample}) == size
     for kind in (lambda task: task.language, lambda task: (task.language, task.difficulty)):
         drawn = Counter(map(kind, sample))
         for stratum, count in Counter(map(kind, pool)).items():

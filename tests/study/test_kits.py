@@ -51,6 +51,11 @@ def leave_traces(participant, backend):
     return session.state.id
 
 
+def fingerprints():
+    files = filter(Path.is_file, Path("kits").iterdir())
+    return {path: hash(path.read_bytes()) for path in files}
+
+
 def traces(log, *more):
     return [word for word in (*SECRETS, *more) if word.encode() in all_bytes(log)]
 
@@ -85,10 +90,10 @@ def test_a_kit_merges_in_parts_with_no_duplicates_and_is_not_changed(log, study,
     assert merge(log, kit[1]) == Merged(1, sessions=1, records=3, refused=0, erased=0)
     done = at_home()
     freezing.amend(log, study_file(title="Later", **comments()), "While the kit was out")
-    sent = kit[1].read_bytes()
+    sent = fingerprints()
     assert merge(log, kit[1]) == Merged(1, sessions=1, records=1, refused=0, erased=0)
     assert merge(log, kit[1]) == merge(log, Path(early)) == Merged(1, 0, 0, 0, 0)
-    assert ([*Path("kits").iterdir()], kit[1].read_bytes()) == ([kit[1]], sent)
+    assert fingerprints() == sent
     ledger = Ledger(log, freezing.load(log, study.name))
     [standing] = progress(ledger).standings
     assert (standing.stage, standing.done, standing.total) == ("finished", 2, 2)
@@ -124,7 +129,7 @@ def test_a_second_go_in_a_copy_of_the_kit_is_refused(log, kit, at_home):
         ("UPDATE participants SET code_hash = 'x'", "another person"),
         ("UPDATE consents SET at = 'noon'", "Cannot merge"),
         ("DELETE FROM events WHERE kind = 'started'", "events missing"),
-        ("DELETE FROM tasks", "Cannot merge"),
+        ("DELETE FROM tasks", "lacks the task"),
     ],
 )
 def test_a_damaged_kit_adds_nothing(log, kit, at_home, damage, cause):

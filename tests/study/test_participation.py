@@ -188,7 +188,8 @@ def take_part(code, commits):
     with Log() as log:
         with log.connection.reading() as db:
             left = iter(range(commits, -1, -1))
-            db.conn.set_trace_callback(lambda sql: sql == "COMMIT" and not next(left) and os._exit(9))
+            die = lambda sql: sql == "COMMIT" and not next(left) and os._exit(9)
+            db.conn.set_trace_callback(die)
         go_on(participation.find(log, code), choose_backend())
 
 for number, code in enumerate(sys.argv[1:]):
