@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from codeturn.sessions.events import Actor, Usage
-from codeturn.sessions.state import State, fold
+from codeturn.sessions.state import State
 from codeturn.sessions.store.log import Log
 from codeturn.sessions.timing import timing
 from codeturn.studies.report.statistics.rates import Attempt
@@ -26,8 +26,7 @@ def read_trials(
     placed, flags, briefings = placements(log), _flags(log), _briefings(log)
     shared: Callable[[Any], Any] = functools.cache(lambda value: value)
     for session_id in ids:
-        happened = log.events(session_id)
-        state, placement = fold(happened), placed.get(session_id)
+        state, placement = log.load(session_id), placed.get(session_id)
         setup, source = shared(_setup(state, placement, grader)), state.start.source
         flagged = _is_flagged(state, flags)
         reason = _reason(state, placement, setup.grader, grader is not None)
@@ -48,7 +47,7 @@ def read_trials(
             invalid=invalid if setup.source in (None, "intercode") else None,  # Others do not say.
             usage=state.usage or Usage(),
             failure=None if solved else _failure(state, score),
-            timing=timing(happened) if setup.human else None,
+            timing=timing(log.events(session_id)) if setup.human else None,
             anonymous=source is not None and source.details.get("participants_known") is False,
             briefed=(setup.study, setup.condition) in briefings,
         )
@@ -133,4 +132,6 @@ def _failure(state: State, score: Score) -> str:
         return "OutOfTime"
     if state.status == "limit" and rules.max_turns > 1:
         return "OutOfTurns" if state.turns_left <= 0 else "OtherLimit"
-    return failure_class(score) or state.failure or "Unclassified"
+    last = state.turns[-1].outcome if state.turns else None
+    otherwise = "ActionFailed" if last and last.failed else "Unclassified"
+    return failure_class(score) or state.failure or otherwise

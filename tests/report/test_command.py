@@ -122,4 +122,8 @@ def test_intercodes_published_logs_give_its_published_figures(log, data):
     assert (gap["tasks"], gap["second"], gap["first_ahead"], gap["second_ahead"]) == (15, 0.6, 5, 1)
     assert (gap["test"], round(gap["p"], 3)) == ("exact-mcnemar", 0.219)
     assert human["time"] is None
+    assert found["gpt-4", "single-turn", "sql"]["failures"].keys() == {
+        "ActionFailed",
+        "Unclassified",
+    }
     assert "does not say who played" in " ".join(human["warnings"])
