@@ -79,13 +79,13 @@ def drops(groups: Sequence[Group]) -> Iterator[Drop]:
 
 
 def _rivals(people: Group, groups: Sequence[Group]) -> Iterator[Group]:
-    """The models that share a task. Of one that also played by other rules, only the fair run."""
+    """The models that share a task. A run under the people's own rules stands for its others."""
     tasks = _task_names(people)
-    models = (g for g in groups if not g.setup.human and tasks & _task_names(g))
-    for runs in split(
-        models, lambda g: (g.setup.player, g.setup.strategy, g.setup.settings_json)
-    ).values():
-        yield from [run for run in runs if run.setup.rules == people.setup.rules] or runs
+    shared = {g.setup: tasks & _task_names(g) for g in groups if not g.setup.human}
+    for model in (group for group in groups if shared.get(group.setup)):
+        fair = model.setup._replace(rules=people.setup.rules)
+        if fair == model.setup or not shared[model.setup] <= shared.get(fair, set()):
+            yield model
 
 
 def _task_names(group: Group) -> set[str]:

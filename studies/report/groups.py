@@ -1,7 +1,7 @@
 """Which trials are pooled, and what each pool is called."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import asdict
@@ -61,16 +61,14 @@ def _but_for_the_name(group: Group) -> Setup:
 
 def _named(pools: Mapping[Setup, Sequence[Trial]]) -> list[Group]:
     suites = {setup: {trial.task.suite for trial in trials} for setup, trials in pools.items()}
-    labels, variants = {}, {}
+    variants, labels = _variants(suites), {}
     for own in split(pools, lambda setup: setup.player).values():
         plain = all(setup.strategy == "default" for setup in own)
         several_rules = len({setup.rules.name for setup in own}) > 1
-        for alike in split(own, lambda setup: (setup.strategy, setup.rules.name)).values():
-            for setup in alike:
-                variants[setup] = _variant(setup, [s for s in alike if suites[s] & suites[setup]])
-                player = setup.player.name if setup.study else str(setup.player)
-                how = None if plain else setup.strategy, setup.rules.name * several_rules
-                labels[setup] = ", ".join(filter(None, (player, *how, variants[setup])))
+        for setup in own:
+            player = setup.player.name if setup.study else str(setup.player)
+            how = None if plain else setup.strategy, setup.rules.name * several_rules
+            labels[setup] = ", ".join(filter(None, (player, *how, variants[setup])))
     uses = Counter(labels.values())
     groups = []
     for setup, label in labels.items():
@@ -79,19 +77,39 @@ def _named(pools: Mapping[Setup, Sequence[Trial]]) -> list[Group]:
     return sorted(groups, key=lambda group: (not group.setup.human, group.name))
 
 
-def _variant(setup: Setup, rivals: Collection[Setup]) -> str:
+def _variants(suites: Mapping[Setup, set[str]]) -> dict[Setup, str]:
     """A condition's name stands for its rules, unless they were amended."""
-    placed = [s for s in rivals if (s.study, s.condition) == (setup.study, setup.condition)]
-    parts = [
-        str(getattr(setup, field))
-        for field in ("study", "condition")
-        if setup.study and len({getattr(rival, field) for rival in rivals}) > 1
-    ]
-    own, others = _values(setup), list(map(_values, placed))
-    for key in sorted({key for values in others for key in values}):
-        if any(values.get(key) != own.get(key) for values in others):
-            parts.append(f"{key}={spelled(own.get(key))}")
-    return ", ".join(parts)
+    places: dict[Setup, dict[str, str]] = {setup: {} for setup in suites}
+    values: dict[Setup, dict[str, str]] = {setup: {} for setup in suites}
+    lines = defaultdict(list)
+    for setup, own in suites.items():
+        for suite in own:
+            lines[setup.player, setup.strategy, setup.rules.name, suite].append(setup)
+    for rivals in lines.values():
+        for setup, found in _differences(rivals, _place):
+            places[setup] |= found
+        for placed in split(rivals, lambda setup: (setup.study, setup.condition)).values():
+            for setup, found in _differences(placed, _values):
+                values[setup] |= found
+    return {
+        setup: ", ".join([*places[setup].values(), *map("=".join, sorted(values[setup].items()))])
+        for setup in suites
+    }
+
+
+def _differences(
+    setups: Sequence[Setup], read: Callable[[Setup], dict[str, Any]]
+) -> Iterator[tuple[Setup, dict[str, str]]]:
+    """Each one's values, of those that are not the same for all."""
+    tables = list(map(read, setups))
+    keys = dict.fromkeys(key for table in tables for key in table)
+    differing = [key for key in keys if any(t.get(key) != tables[0].get(key) for t in tables)]
+    for setup, table in zip(setups, tables, strict=True):
+        yield setup, {key: spelled(table.get(key)) for key in differing}
+
+
+def _place(setup: Setup) -> dict[str, Any]:
+    return {"study": setup.study, "condition": setup.condition}
 
 
 def _values(setup: Setup) -> dict[str, Any]:

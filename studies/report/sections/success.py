@@ -135,6 +135,8 @@ def drops(report: Report) -> Iterator[Part]:
         yield Table(("player", "tasks", "base", "Pro", "drop", "95% CI", "p"), rows)
         yield Prose("In points, paired on the problems that were played in both forms.", aside=True)
     paired = {(drop.group.setup, drop.pro) for drop in report.drops}
+    if any(result.suite == "mbpp-pro" for result in report.results):
+        yield Prose("mbpp-pro has no drop: no suite holds its base problems under its numbers.")
     for result in report.results:
         if result.suite in BASES and (result.group.setup, result.suite) not in paired:
             yield Prose(
