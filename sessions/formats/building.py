@@ -107,6 +107,10 @@ def seconds(timestamp: str | None) -> float | None:
     return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
 
 
+def timestamp(at: float | None) -> str | None:
+    return None if at is None else datetime.datetime.fromtimestamp(at, datetime.UTC).isoformat()
+
+
 def _known(values: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value not in (None, "", [], {})}
 

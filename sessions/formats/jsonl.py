@@ -22,7 +22,6 @@ from codeturn.tasks.environments import ENVIRONMENTS
 from codeturn.tasks.model import Task
 
 VERSION = 1
-SUFFIX = ".jsonl"
 
 _PIECE = 8 << 20
 _NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
@@ -77,17 +76,18 @@ class _End(_Line, frozen=True, tag="end"):
 _Any = _Header | _File | _Task | _Event | _Draft | _End
 
 
-def write(log: Log, ids: Sequence[str], file: TextIO) -> None:
+def write(log: Log, ids: Sequence[str], file: TextIO) -> int:
     """The sessions, each after those that it was forked from."""
-    for line in _lines(log, ids):
-        file.write(f"{msgspec.json.encode(line).decode()}\n")
+    ids = _with_ancestors(log, ids)
+    file.writelines(f"{msgspec.json.encode(line).decode()}\n" for line in _lines(log, ids))
+    return len(ids)
 
 
 def _lines(log: Log, ids: Sequence[str]) -> Iterator[_Line]:
     yield _Header(VERSION, __version__)
     written: set[str] = set()
     count = 0
-    for session_id in with_ancestors(log, ids):
+    for session_id in ids:
         happened = log.events(session_id)
         start = fold(happened[:1]).start
         if start.task_hash not in written:
@@ -105,7 +105,7 @@ def _lines(log: Log, ids: Sequence[str]) -> Iterator[_Line]:
     yield _End(count)
 
 
-def with_ancestors(log: Log, ids: Sequence[str]) -> list[str]:
+def _with_ancestors(log: Log, ids: Sequence[str]) -> list[str]:
     ordered: dict[str, None] = {}
     with log.connection.reading() as db:
         for session_id in ids:
