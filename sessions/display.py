@@ -116,9 +116,9 @@ def origin(state: State) -> str:
     )
 
 
-def remarks(state: State, turn: int) -> list[str]:
+def remarks(state: State, turn: int, with_notes: bool = True) -> list[str]:
     """Readers' notes on a turn, and who took over after it. Turn 0 is the session's start."""
-    found = [f"✎ {note(noted)}" for noted in state.notes if noted.turn == turn]
+    found = [f"✎ {note(noted)}" for noted in state.notes if with_notes and noted.turn == turn]
     if turn == state.forked_at and state.start.parent:
         found.append(f"» Forked from {state.start.parent[:8]} here.")
     for handover in state.handovers:

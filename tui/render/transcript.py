@@ -18,7 +18,7 @@ class Transcript:
     """Keeps each turn's block, so that a new turn costs the same however many came before."""
 
     def __init__(self, *, detailed: bool) -> None:
-        """While a session is played, a person sees what a model would: diffs come with detail."""
+        """While a session is played, a person sees what a model would: diffs and notes are detail."""
         self._detailed = detailed
         self._made: dict[int, tuple[object, Block]] = {}
 
@@ -29,7 +29,7 @@ class Transcript:
         return [*blocks, ending(state)] if state.end else blocks
 
     def _kept(self, turn: Turn, state: State) -> Block:
-        key = turn, display.remarks(state, turn.number)
+        key = turn, display.remarks(state, turn.number, self._detailed)
         if turn.number not in self._made or self._made[turn.number][0] != key:
             self._made[turn.number] = key, self.turn(turn, state)
         return self._made[turn.number][1]
@@ -60,11 +60,11 @@ class Transcript:
             found += outcomes.changes(outcome, diffs=self._detailed)
             if self._detailed and outcome.solution is not None:
                 found += outcomes.revision(state.answer(turn.number - 1).solution, outcome.solution)
-        return (*found, *remark_lines(state, turn.number), BLANK)
+        return (*found, *remark_lines(state, turn.number, self._detailed), BLANK)
 
 
-def remark_lines(state: State, turn: int) -> Block:
-    return tuple(lines.prose("\n".join(display.remarks(state, turn)), "primary"))
+def remark_lines(state: State, turn: int, with_notes: bool = True) -> Block:
+    return tuple(lines.prose("\n".join(display.remarks(state, turn, with_notes)), "primary"))
 
 
 def thinking(state: State, text: str) -> Block:

@@ -46,7 +46,7 @@ class LiveScreen(SessionScreen):
         bind("interrupt", priority=True),
         bind("next_task"),
         bind("replay"),
-        bind("hand_over", priority=True),
+        bind("hand_over", priority=True, show=False),
     ]
 
     def __init__(self, task: TaskView, opener: Opener, hint: str = "") -> None:
@@ -217,9 +217,10 @@ class LiveScreen(SessionScreen):
             self.query_one(ProgressBar).display = False
             session.watch(lambda _: self.soon(self.redraw))
             self.app.played += [session.state.id] * (session.state.id not in self.app.played)
-            self.transcript.border_title = Content(
-                display.one_line(f"Transcript · {session.actor}")
-            )
+            title = f"Transcript · {session.actor}"
+            if session.state.handovers and session.actor.kind == "person":
+                title += f" · {self.app.keymap['hand_over'][0]} hands over to a model"
+            self.transcript.border_title = Content(display.one_line(title))
             if caution := display.restoration(session.state):
                 self.notify(caution, severity="warning", timeout=15)
             self.redraw()

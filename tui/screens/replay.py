@@ -28,7 +28,7 @@ class _Way(NamedTuple):
 
 
 class ReplayScreen(InspectingScreen):
-    BINDINGS = [bind("fork"), bind("compare"), bind("tree", show=False), bind("back", show=False)]
+    BINDINGS = [bind("fork"), bind("compare"), bind("tree", show=False), bind("back")]
 
     def action_back(self) -> None:
         self.app.go_back()

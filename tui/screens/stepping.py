@@ -47,6 +47,12 @@ class SteppingScreen(SessionScreen):
         self._catching_up = asyncio.Lock()
         self.timeline = Timeline(rewind.whole)
         self.activity = ""
+        keys = self.app.keymap
+        self._hint = (
+            f"Step with `{keys['previous'][0]}` and `{keys['next'][0]}`. `{keys['sent'][0]}` shows"
+            f" what a model was sent, `{keys['reference'][0]}` the reference, and"
+            f" `{keys['tree'][0]}` the forks."
+        )
 
     @property
     def whole(self) -> State:
@@ -77,6 +83,7 @@ class SteppingScreen(SessionScreen):
             cautions = display.cautions(whole, self._task_changed)
             blocks = [notice(display.origin(whole), "muted")]
             blocks += [notice(text, "warning") for text in cautions]
+            blocks.append(notice(self._hint, "muted"))
             blocks += [(*said, BLANK) for said in [remark_lines(whole, 0)] if said]
         current = len(blocks) + step - skipped - 1 if step else 0
         blocks += self._turns.blocks(state, skipped)
