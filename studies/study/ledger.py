@@ -1,6 +1,7 @@
 """All that a study has handed out, and what came of it."""
 
 import time
+from collections import defaultdict
 
 import msgspec
 
@@ -46,13 +47,16 @@ class Ledger:
         with log.connection.reading() as db:
             rows = list(db.query(_ATTEMPTS, [study.name]))
         self.attempts = msgspec.convert(rows, list[Attempt], strict=False)
+        self._own: dict[str, list[Attempt]] = defaultdict(list)
+        for attempt in self.attempts:
+            self._own[attempt.participant].append(attempt)
         self.people = {p.pseudonym: p for p in tables.select(log, Person, study=study.name)}
         decisions = sorted(tables.select(log, Exclusion, study=study.name), key=lambda e: e.at)
         latest = {decision.subject: decision for decision in decisions}
         self.exclusions = {subject: each for subject, each in latest.items() if each.excluded}
 
     def attempts_of(self, pseudonym: str) -> list[Attempt]:
-        return [attempt for attempt in self.attempts if attempt.participant == pseudonym]
+        return self._own[pseudonym]
 
     def why_excluded(self, *subjects: str | None) -> str | None:
         return next((self.exclusions[s].reason for s in subjects if s in self.exclusions), None)
@@ -110,6 +114,7 @@ class Ledger:
         )
         tables.insert(self.log, row)
         self.attempts.append(attempt := Attempt(*msgspec.structs.astuple(row)))
+        own.append(attempt)
         return attempt
 
     def _choose(self, pseudonym: str, practised: set[str]) -> Given | None:

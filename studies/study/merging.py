@@ -83,8 +83,12 @@ def _copy_of(path: Path) -> Iterator[Log]:
 
 def _take_designs(log: Log, theirs: Ledger) -> None:
     name = theirs.study.name
-    tables.insert(log, *tables.select(theirs.log, DesignRow, study=name))
-    for own, other in zip(freezing.load(log, name).versions, theirs.study.versions, strict=False):
+    if name not in freezing.names(log):
+        tables.insert(log, *tables.select(theirs.log, DesignRow, study=name))
+    ours = freezing.load(log, name)
+    if theirs.study.current.number > ours.current.number:  # Or a kit could amend the whole study.
+        raise BadInput(f"It has an amendment of {name} that this log lacks.")
+    for own, other in zip(ours.versions, theirs.study.versions, strict=False):
         if own.hash != other.hash:
             raise BadInput(f"Version {own.number} of its study {name} is another design than ours.")
         for entry in (other.design.tasks | other.design.practice).values():

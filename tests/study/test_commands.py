@@ -115,7 +115,7 @@ def test_flagged_tasks_are_left_out_unless_the_file_keeps_them(log):
 
 def test_check_warns_of_consent_that_hides_what_is_recorded_and_of_a_changed_suite(monkeypatch):
     run("init")
-    edit("large pastes", "so on")
+    edit("pastes", "things")
     run("invite", FILE)
     changed = tuple(replace(task, title="New") for task in suites.load_suite("starter"))
     monkeypatch.setattr(suites.starter, "load", lambda: changed)

@@ -149,6 +149,14 @@ def test_another_design_of_the_same_name_is_refused(log, study):
         merge(log, Path("other.db"))
 
 
+def test_a_kit_cannot_amend_the_study(log, study, kit):
+    with Log(kit[1]) as own:
+        freezing.amend(own, study_file(seed=8, rules={"max_turns": 99}), "More turns for me")
+    with pytest.raises(BadInput, match="amendment of trial that this log lacks"):
+        merge(log, kit[1])
+    assert freezing.load(log, "trial") == study
+
+
 def test_withdrawal_leaves_no_byte_of_theirs_and_all_of_the_others(log, study, any_backend):
     go_on(joined(log, study), any_backend, actions=["SELECT 'stays';", ":give-up"])
     kept = placements(log)
