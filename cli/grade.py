@@ -21,6 +21,11 @@ def _numbers(context: click.Context, option: click.Parameter, value: str) -> lis
     return sorted(set(map(int, parts)))
 
 
+pass_at = click.option(
+    "--k", "ks", default="1,5,10,100", metavar="K,...", callback=_numbers, help="For pass@k."
+)
+
+
 @click.command(
     epilog=options.examples(
         "codeturn grade humaneval samples.jsonl --k 1,10",
@@ -32,9 +37,7 @@ def _numbers(context: click.Context, option: click.Parameter, value: str) -> lis
 @click.option(
     "--raw", is_flag=True, help="Take code from the raw replies, even if the file has more."
 )
-@click.option(
-    "--k", "ks", default="1,5,10,100", metavar="K,...", callback=_numbers, help="For pass@k."
-)
+@pass_at
 @click.option(
     "--results", type=options.PATH, metavar="FILE", help="Also write BigCodeBench's result format."
 )

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,8 @@ import click
 
 if TYPE_CHECKING:
     from codeturn.sandbox.protocol import Progress
+
+_SELDOM = 30.0
 
 
 def print_json(value: object) -> None:
@@ -45,8 +48,8 @@ def table_lines(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> lis
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator["Progress"]:
-    """A bar that appears only once there is progress to show."""
+def progress_bar(lasting: bool = True) -> Iterator["Progress"]:
+    """A bar that appears only once there is progress to show. It leaves a trace if `lasting`."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
     from rich.table import Column
@@ -56,12 +59,17 @@ def progress_bar() -> Iterator["Progress"]:
     now = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
     columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), now)
     bar = Progress(
-        *columns, console=Console(stderr=True), expand=True, redirect_stdout=sys.stdout.isatty()
+        *columns,
+        console=Console(stderr=True, soft_wrap=True),
+        expand=True,
+        transient=not lasting,
+        redirect_stdout=sys.stdout.isatty(),
     )
 
     def report(done: int, total: int, doing: str) -> None:
         if not bar.task_ids:
-            print_text(f"{doing}.", err=True)
+            if lasting:
+                print_text(f"{doing}.", err=True)
             bar.start()
             bar.add_task("")
         bar.update(bar.task_ids[0], completed=done, total=total, description=one_line(doing))
@@ -80,6 +88,29 @@ def counter(total: int, doing: str) -> Iterator[Callable[[], None]]:
     with progress_bar() as progress:
         progress(0, total, doing)
         yield lambda: progress(next(done), total, doing)
+
+
+@contextlib.contextmanager
+def live_status(total: int, status: Callable[[], tuple[int, str]]) -> Iterator[None]:
+    """Keeps asking how much is done, and how it is going. A file gets a line now and then."""
+    ended, is_watched = threading.Event(), sys.stderr.isatty()
+
+    def watch() -> None:
+        while not ended.wait(0.25 if is_watched else _SELDOM):
+            done, words = status()
+            if is_watched:
+                progress(done, total, words)
+            else:
+                print_text(f"{done:,}/{total:,} {words}".rstrip(), err=True)
+
+    with progress_bar(lasting=False) as progress:
+        watcher = threading.Thread(target=watch)
+        watcher.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            watcher.join()
 
 
 @contextlib.contextmanager

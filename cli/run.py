@@ -1,16 +1,20 @@
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from codeturn.cli import modelling, options
-from codeturn.cli.output import complain, print_json, print_text
+from codeturn.cli import modelling, options, running
+from codeturn.cli.output import print_text
 
 if TYPE_CHECKING:
     from codeturn.sessions.players import Player
     from codeturn.tasks.model import Task
+
+
+def _names(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    for value in values:
+        options.printable(context, option, value)
+    return list(dict.fromkeys(values))
 
 
 @click.command(
@@ -18,71 +22,102 @@ if TYPE_CHECKING:
         "codeturn run starter --player reference",
         "codeturn run starter/bash-01 --actions turns.json --json",
         "codeturn run starter --model small --api-base http://127.0.0.1:8080/v1",
+        "codeturn run starter --model gpt-4o --model gpt-4o-mini --samples 3 --workers 16",
     )
 )
 @click.argument("names", metavar="SUITE_OR_TASK...", nargs=-1, required=True)
-@modelling.model
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="NAME",
+    callback=_names,
+    help="A model, by its litellm name. Repeat this for several.",
+)
 @modelling.tuning
-@click.option("--player", type=click.Choice(["reference"]), help="Play each task's own answer.")
+@click.option(
+    "--player", metavar="NAME", help="`reference` for each task's own answer, or MODULE:OBJECT."
+)
 @click.option(
     "--actions",
-    type=click.Path(path_type=Path, readable=False),
+    type=options.PATH,
     metavar="FILE",
     help="A JSON list of strings: one turn each, then a submit.",
 )
-@click.option("--again", is_flag=True, help="Play anew what the log already holds.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only this tag or difficulty.")
+@click.option("--subset", type=click.IntRange(1), metavar="N", help="Only N tasks, drawn by lot.")
+@click.option(
+    "--seed", type=click.IntRange(0, 2**63 - 1), metavar="N", help="For --subset.  [default: 0]"
+)
+@click.option(
+    "--samples",
+    type=click.IntRange(1, 10_000),
+    default=1,
+    metavar="K",
+    help="Play each task K times.",
+)
 @options.playing
+@running.limit("--token-limit", "N", "Limit each session's tokens.")
+@running.limit("--cost-limit", "DOLLARS", "Limit each session's cost.")
+@running.options
 @options.db
 @options.as_json
-def run(names: tuple[str, ...], again: bool, as_json: bool, **given: Any) -> None:
-    """Play tasks without the app.
+def run(names: tuple[str, ...], samples: int, **given: Any) -> None:
+    """Play tasks without the app, one at a time unless --workers says more.
 
     A repeat prints finished sessions from the log, and goes on with unfinished ones.
     """
-    from codeturn.cli.backends import backend_for
-    from codeturn.cli.session_json import session_json
-    from codeturn.cli.session_text import result_line, tally_lines
-    from codeturn.sessions.store.log import Log
-    from codeturn.sessions.store.summary import Summary
-    from codeturn.studies.batch import run_batch
+    from codeturn.studies.budgets import Budget
+    from codeturn.studies.jobs import Job
+
+    tasks = _tasks(names, given)
+    choice = options.rules_from(given, ())
+    budget = Budget(tokens=given["token_limit"], cost=given["cost_limit"])
+    players_for = _players(given)
+    first = [
+        Job(task, player, choice.for_task(task, player.settings.get("strategy")), budget=budget)
+        for task in tasks
+        for player in players_for(task)
+    ]
+    # In this order a run that is cut short has treated every model, and every task, alike.
+    running.run_jobs([job._replace(sample=k) for k in range(samples) for job in first], given)
+
+
+def _tasks(names: tuple[str, ...], given: dict[str, Any]) -> "list[Task]":
+    from codeturn.studies import selection
     from codeturn.tasks import suites
 
-    selected = suites.select(names)
-    tasks = suites.offline(selected, names)
-    rules = options.rules_from(given, tasks)
-    player_for = _players(given)
-    if left_out := len(selected) - len(tasks):
-        print_text(f"Left out {left_out} of {len(selected)}, which need a network.", err=True)
-    width = max(len(task.name) for task in selected)
-    summaries = []
-    with Log(given["db"]) as log:
-        backend = backend_for(given["sandbox"], tasks)
-        flagged = log.flags.of(tasks, backend.name)
-        for state in run_batch(log, backend, tasks, player_for, rules, again):
-            summaries.append(Summary.of(state))
-            if as_json:
-                print_json(session_json(state))
-            else:
-                print_text(f"{state.id[:8]}  {state.task.name:{width}}  {result_line(state)}")
-    for line in tally_lines(summaries, flagged):
-        print_text(line, err=True)
-    if errors := sum(summary.solved is None for summary in summaries):
-        complain(f"{errors} of {len(summaries)} could not be finished. A repeat goes on with them.")
-        sys.exit(1)
+    if given["seed"] is not None and not given["subset"]:
+        raise click.UsageError("--seed needs --subset.")
+    tagged = selection.tagged(suites.select(names), given["tags"])
+    tasks = suites.offline(tagged, names)
+    if left_out := len(tagged) - len(tasks):
+        print_text(f"Left out {left_out} of {len(tagged)}, which need a network.", err=True)
+    return selection.subset(tasks, given["subset"], given["seed"] or 0)
 
 
-def _players(given: dict[str, Any]) -> "Callable[[Task], Player]":
+def _players(given: dict[str, Any]) -> "Callable[[Task], list[Player]]":
     from codeturn.sessions.events import Actor
+    from codeturn.sessions.players.own import OwnPlayer
     from codeturn.sessions.players.script import ScriptPlayer, read_actions, reference_player
 
-    if sum(given[kind] is not None for kind in ("model", "player", "actions")) != 1:
-        raise click.UsageError("Name one player: --model M, --player reference or --actions FILE.")
-    player: Player
-    if model := modelling.player_from(given):
-        player = model
+    models, name = given["models"], given["name"]
+    if sum([bool(models), given["player"] is not None, given["actions"] is not None]) != 1:
+        raise click.UsageError(
+            "Name one player: --model M, --player reference, --player MODULE:OBJECT or"
+            " --actions FILE."
+        )
+    if name and len(models) > 1:
+        raise click.UsageError("--as would give several models one name.")
+    if models and (others := (given["price"] or {}).keys() - {"", *models}):
+        raise click.UsageError(f"--price names {min(others)}, which is no --model of this run.")
+    # With no model this gives no player, and objects to options that only a model has.
+    found = (modelling.player_from(given | {"model": model}) for model in models or [None])
+    players: list[Player] = list(filter(None, found))
+    if given["player"] == "reference":
+        return lambda task: [reference_player(task, name)]
+    if given["player"] is not None:
+        players = [OwnPlayer(given["player"], name)]
     elif given["actions"]:
-        actor = Actor("script", given["name"] or "script")
-        player = ScriptPlayer(read_actions(given["actions"]), actor)
-    else:
-        return lambda task: reference_player(task, given["name"])
-    return lambda _: player
+        players = [ScriptPlayer(read_actions(given["actions"]), Actor("script", name or "script"))]
+    return lambda _: players

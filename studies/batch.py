@@ -18,9 +18,9 @@ from codeturn.sessions.store.log import Log
 from codeturn.sessions.store.summary import Summary
 from codeturn.studies.budgets import Meter
 from codeturn.studies.desk import Desk
-from codeturn.studies.jobs import Job, as_fault, play
+from codeturn.studies.jobs import Job, play
 from codeturn.studies.jobs import play_out as play_out
-from codeturn.studies.pool import LocalPool, Pool, Stopped
+from codeturn.studies.pool import LocalPool, Pool, Stopped, as_fault
 from codeturn.tasks.model import Task
 
 
@@ -58,21 +58,22 @@ class Batch:
             while self._in_hand:
                 self._in_hand.pop().close()
 
-    def earlier(self, job: Job) -> Summary | None:
-        if job.session:
-            return next(self._log.sessions(ids=(job.session,)))
-        if self._again:
-            return None
-        return next(self._log.sessions(work=job.work(self._pool.backend_name), limit=1), None)
+    def take_stock(self, jobs: Iterable[Job]) -> int:
+        """How many are finished already. What was spent on any of them goes on the meter."""
+        finished = 0
+        for earlier in filter(None, map(self._earlier, jobs)):
+            finished += earlier.solved is not None
+            self._meter.hear(self._log.events(earlier.id), earlier=True)
+        return finished
 
     def play_all(self, jobs: Iterable[Job]) -> Iterator[Played]:
         """Each as soon as it is committed. One task's failure does not end this; a bad key does."""
 
         def is_due(job: Job) -> bool:
             """Once the budget is spent, only what is finished."""
-            if not self._meter.exhausted:
+            if self._meter.allows_more:
                 return True
-            return (earlier := self.earlier(job)) is not None and earlier.solved is not None
+            return (earlier := self._earlier(job)) is not None and earlier.solved is not None
 
         results = self._pool.map(self.play, filter(is_due, jobs), ordered=False)
         with contextlib.closing(results):
@@ -86,15 +87,14 @@ class Batch:
         with self._holding() as held:
             if not (self._again or job.session):
                 held.callback(self._claim(job.work(self._pool.backend_name)).release)
-            earlier = self.earlier(job)
+            earlier = self._earlier(job)
             if earlier and earlier.solved is not None:
                 return Played(job, self._log.load(earlier.id), from_log=True)
-            journal = (
-                LogJournal.reopen(self._log, earlier.id)[0]
-                if earlier
-                else LogJournal(self._log, job.task)
-            )
-            desk = Desk(journal, self._pool, self._meter)
+            journal, own = LogJournal(self._log, job.task), Meter(job.budget)
+            if earlier:
+                own.hear(self._log.events(earlier.id), earlier=True)
+                journal, _ = LogJournal.reopen(self._log, earlier.id)
+            desk = Desk(journal, self._pool, self._meter, own)
             held.callback(desk.leave)
             try:
                 fault = self._pool.call(play, job.task, job, desk)
@@ -105,6 +105,13 @@ class Batch:
                 desk.fail(job, str(fault))
         assert journal.state is not None
         return Played(job, journal.state, fault=fault)
+
+    def _earlier(self, job: Job) -> Summary | None:
+        if job.session:
+            return next(self._log.sessions(ids=(job.session,)))
+        if self._again:
+            return None
+        return next(self._log.sessions(work=job.work(self._pool.backend_name), limit=1), None)
 
     @contextlib.contextmanager
     def _holding(self) -> Iterator[contextlib.ExitStack]:

@@ -21,26 +21,29 @@ from codeturn.studies.pool import Pool, Resident
 class Desk(Resident):
     """Commits what a worker sends, until the pool stops. It outlasts a worker that is lost."""
 
-    def __init__(self, journal: LogJournal, pool: Pool, meter: Meter) -> None:
+    def __init__(self, journal: LogJournal, pool: Pool, run: Meter, own: Meter) -> None:
         self._journal = journal
         self._pool = pool
-        self._meter = meter
+        self._run = run
+        self._own = own
         self._lock = threading.Lock()
-        self._left = False
 
     def so_far(self) -> tuple[State | None, float]:
         return self._journal.state, self._journal.reading
 
-    def may_go_on(self) -> bool:
+    def standing(self) -> tuple[str | None, bool]:
         self._pool.require_running()
-        return not self._meter.exhausted
+        return self._own.reached, self._run.allows_more
 
     def write(self, happened: Sequence[Event]) -> None:
         with self._lock:
             # Stopping kills sandboxes, and what a worker makes of that is no result.
             self._pool.require_running()
             self._journal.write(happened)
-        self._meter.hear(happened)
+        self._run.hear(happened)
+        self._own.hear(happened)
+        if self._own.unenforceable:
+            self._run.unenforceable = self._own.unenforceable
 
     def save_draft(self, draft: Draft) -> None:
         self._journal.save_draft(draft)
@@ -59,6 +62,6 @@ class Desk(Resident):
     def leave(self) -> None:
         """Let go of the session, even if its worker is still waiting for a model."""
         with self._lock, contextlib.closing(self._journal), contextlib.suppress(LogError):
-            state, was_left, self._left = self._journal.state, self._left, True
-            if state and state.status == "open" and not (state.paused or was_left):
+            state = self._journal.state
+            if state and state.status == "open" and not state.paused:
                 self._journal.write([Paused("left", at=time.time(), active=state.active)])

@@ -1,5 +1,6 @@
 """One session of a batch, as the worker that plays it sees it."""
 
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -13,12 +14,13 @@ from codeturn.sessions.engine import Session
 from codeturn.sessions.events import Provenance, Started
 from codeturn.sessions.journal import Journal
 from codeturn.sessions.players import Player
+from codeturn.sessions.players.provider_errors import Cancelled
 from codeturn.sessions.rules import Rules
 from codeturn.sessions.stage import Stage
 from codeturn.sessions.state import State
 from codeturn.sessions.store.connection import LogError
-from codeturn.studies.budgets import Allowance
-from codeturn.studies.pool import Site, Stopped
+from codeturn.studies.budgets import UNLIMITED, Budget
+from codeturn.studies.pool import Site, Stopped, as_fault
 from codeturn.tasks.model import Task, content_hash
 
 
@@ -27,7 +29,8 @@ class Job(NamedTuple):
     player: Player
     rules: Rules
     sample: int = 0
-    allowance: Allowance = Allowance()
+    budget: Budget = UNLIMITED
+    """Its own. Turns and time are limited by the rules, as a person's are."""
     session: str | None = None
     """An open session to go on with, such as a fork, in place of looking for this work."""
 
@@ -51,7 +54,7 @@ class Job(NamedTuple):
 
     @property
     def _limits(self) -> Any:
-        return msgspec.to_builtins(self.allowance)
+        return msgspec.to_builtins(self.budget)
 
 
 class Writer(Journal, Protocol):
@@ -60,7 +63,8 @@ class Writer(Journal, Protocol):
     def so_far(self) -> tuple[State | None, float]:
         """The session as it is logged, if it has begun, and its clock's reading."""
 
-    def may_go_on(self) -> bool: ...
+    def standing(self) -> tuple[str | None, bool]:
+        """The limit of its own that the session has reached, and whether the run may go on."""
 
 
 def play(site: Site, task: Task, job: Job, writer: Writer) -> CodeturnError | None:
@@ -78,17 +82,21 @@ def play(site: Site, task: Task, job: Job, writer: Writer) -> CodeturnError | No
     def may_ask() -> bool:
         if session.state.reply:  # It has been paid for.
             return True
+        reached, may_go_on = writer.standing()
         session.enforce_time_limit()
-        if reason := job.allowance.used_up(session.state.usage):
-            session.end_at_limit(reason)
-        return not session.done and writer.may_go_on()
+        if reached:
+            session.end_at_limit(f"The {reached} was reached.")
+        return may_go_on and not session.done
 
     with session:
-        return play_out(session, job.player, may_ask)
+        return play_out(session, job.player, may_ask, site.shared.closing)
 
 
 def play_out(
-    session: Session, player: Player, may_ask: Callable[[], bool] = lambda: True
+    session: Session,
+    player: Player,
+    may_ask: Callable[[], bool] = lambda: True,
+    cancel: threading.Event | None = None,
 ) -> CodeturnError | None:
     """Play to the end. Returns the error that cut the session short, unless it is the task's own.
 
@@ -96,8 +104,8 @@ def play_out(
     """
     try:
         while not session.done and may_ask():
-            player.take_turn(session)
-    except (LogError, Stopped):
+            player.take_turn(session, cancel)
+    except (LogError, Stopped, Cancelled):
         raise
     except Exception as error:
         fault = as_fault(error)
@@ -105,10 +113,3 @@ def play_out(
             session.fail(str(fault))
         return fault
     return None
-
-
-def as_fault(error: Exception) -> CodeturnError:
-    """Even a bug, ours or in a user's player, costs only the session that met it."""
-    if isinstance(error, CodeturnError):
-        return error
-    return CodeturnError(f"{type(error).__name__}: {error}")

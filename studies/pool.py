@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Rest = ParamSpec("Rest")
 
+MAX_WORKERS = 256
 _AHEAD = 1000  # How many results may wait for a slow one that comes before them.
 _GRACE = 1.0
 
@@ -39,6 +40,13 @@ class Resident:
     """An argument of `Pool.call` that stays here. Work that runs elsewhere calls its methods."""
 
 
+def as_fault(error: Exception) -> CodeturnError:
+    """Even a bug, ours or in a user's player, costs only the work that met it."""
+    if isinstance(error, CodeturnError):
+        return error
+    return CodeturnError(f"{type(error).__name__}: {error}")
+
+
 def default_workers() -> int:
     """One a core: more would slow each other down, and tests have time limits."""
     return min(cores(), 16)
@@ -47,9 +55,8 @@ def default_workers() -> int:
 class Pool(ABC):
     """`map` runs on threads here, which may use the log. `call` runs where the sandboxes are."""
 
-    def __init__(self, backend_name: str, workers: int) -> None:
+    def __init__(self, backend_name: str) -> None:
         self.backend_name = backend_name
-        self.workers = workers
         self.stopped = False
         self._mailboxes: list[queue.SimpleQueue[Any]] = []
 
@@ -58,6 +65,11 @@ class Pool(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    @property
+    @abstractmethod
+    def workers(self) -> int:
+        """How many items may now be in hand."""
 
     def call(
         self,
@@ -103,7 +115,7 @@ class Pool(ABC):
         try:
             while True:
                 self.require_running()
-                free = self.workers - len(running) if len(early) < _AHEAD else 0
+                free = max(0, self.workers - len(running)) if len(early) < _AHEAD else 0
                 for entry in itertools.islice(numbered, free):
                     # Nothing can interrupt a wait for a model, so these must not delay our exit.
                     thread = threading.Thread(target=run, args=entry, daemon=True)
@@ -151,8 +163,13 @@ class LocalPool(Pool):
     """The work is done in sandboxes and by models, so threads are enough."""
 
     def __init__(self, backend: Backend, workers: int = 1) -> None:
-        super().__init__(backend.name, workers)
+        super().__init__(backend.name)
         self._site = Site(backend, Shared())
+        self._workers = workers
+
+    @property
+    def workers(self) -> int:
+        return self._workers
 
     def _call(self, task: Task, work: Callable[[Site], Result]) -> Result:
         return work(self._site)

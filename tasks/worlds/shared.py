@@ -1,7 +1,9 @@
 """What the tasks of one batch share: sandboxes that can be shown to be clean, and slow results."""
 
+import math
 import os
 import threading
+import time
 import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, Self, TypeVar
@@ -26,8 +28,10 @@ class Shared:
         self._lock = threading.Lock()
         self._all: weakref.WeakSet[Sandbox] = weakref.WeakSet()
         self._spares: list[tuple[Hashable, Sandbox]] = []
-        self._results: dict[Hashable, Any] = {}
-        self.closed = False
+        self._results: dict[Hashable, tuple[Any, float]] = {}
+        self.closing = threading.Event()
+        self.test_runs = threading.Semaphore(2 * cores())
+        """Held while tests run. They have time limits, which a crowd would make them miss."""
 
     def __enter__(self) -> Self:
         return self
@@ -37,7 +41,7 @@ class Shared:
 
     def adopt(self, sandbox: Sandbox) -> None:
         with self._lock:
-            if self.closed:
+            if self.closing.is_set():
                 raise SandboxError("The run was stopped.")
             self._all.add(sandbox)
 
@@ -56,14 +60,22 @@ class Shared:
                     return self._spares.pop(index)[1]
         return None
 
-    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+    def once(self, key: Hashable, work: Callable[[], T], kept_for: float = math.inf) -> T:
         """Two threads may both do the work. Each gets the result of the first to finish."""
-        result: T = self._results[key] if key in self._results else work()
-        return self._results.setdefault(key, result)  # type: ignore[no-any-return]
+        with self._lock:
+            now = time.monotonic()
+            self._results = {k: kept for k, kept in self._results.items() if kept[1] > now}
+            found = self._results.get(key)
+        if found is None:
+            found = work(), now + kept_for
+            with self._lock:
+                found = self._results.setdefault(key, found)
+        result: T = found[0]
+        return result
 
     def close(self) -> None:
         with self._lock:
-            self.closed = True
+            self.closing.set()
             sandboxes = list(self._all)
         for sandbox in sandboxes:
             sandbox.close()

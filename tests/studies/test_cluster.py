@@ -1,0 +1,146 @@
+"""A real Dask scheduler and worker processes, on 127.0.0.1, each with a home of its own."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections import Counter
+from typing import NamedTuple
+
+import pytest
+from click.testing import CliRunner
+
+from codeturn.cli.main import codeturn
+from codeturn.errors import BadInput
+from codeturn.sessions.players.script import ScriptPlayer, reference_player
+from codeturn.sessions.rules import STANDARD
+from codeturn.studies import cluster as cluster_module
+from codeturn.studies.batch import Batch
+from codeturn.studies.cluster import ClusterPool
+from codeturn.studies.jobs import Job
+from codeturn.tasks import blobs
+from codeturn.tasks.model import Asset
+from support.host import interruptible, is_running, sees_sandbox_processes, unique_sleep
+from support.model_server import closed_port
+from support.playing import SCRIPT, bash_task, eventually
+from support.suites import write_lines
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+class Cluster(NamedTuple):
+    address: str
+    workers: list
+    folder: object
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, any_backend):
+    folder = tmp_path_factory.mktemp("cluster")
+
+    def dask(name, *arguments):
+        own = {"CODETURN_HOME": str(folder / name), "CODETURN_SANDBOX": any_backend.name}
+        command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
+        said = held.enter_context((folder / f"{name}.txt").open("w"))
+        process = subprocess.Popen(command, env=os.environ | own, cwd=folder, stderr=said)
+        held.enter_context(process)
+        held.callback(process.kill)
+        return process
+
+    def has_said(name, words):
+        return eventually(lambda: words in (folder / f"{name}.txt").read_text(), 120)
+
+    with contextlib.ExitStack() as held:
+        address = f"tcp://127.0.0.1:{(port := closed_port())}"
+        dask("scheduler", "scheduler", "--port", str(port))
+        workers = [dask(name, "worker", address, "--nthreads", "2", "--no-nanny") for name in "ab"]
+        for name in "ab":
+            has_said(name, "Registered to")
+        yield Cluster(address, workers, folder)
+
+
+def json_lines(cluster, *arguments):
+    line = [*map(str, arguments), "--scheduler", cluster.address, "--json"]
+    done = CliRunner().invoke(codeturn, line, catch_exceptions=False)
+    assert done.exit_code == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_run_grade_and_audit_use_the_cluster_and_one_log(cluster, log, tmp_path, any_backend):
+    line = "run", "starter/sql-01", "--player", "reference"
+    [played] = json_lines(cluster, *line)
+    here = CliRunner().invoke(codeturn, [*line, "--sandbox", any_backend.name, "--json"])
+    assert (played["solved"], json.loads(here.stdout)) == (True, played)
+    rows = [{"task_id": "bash-01", "solution": code} for code in ("grep -c ERROR *.log", "true")]
+    graded = json_lines(cluster, "grade", "starter", write_lines(tmp_path / "a.jsonl", rows))
+    assert [sample["status"] for sample in graded] == ["pass", "fail"]
+    assert json_lines(cluster, "audit", "starter/sql-01")[0]["flags"] == []
+    assert len(list(log.sessions())) == 3
+    assert not list(cluster.folder.rglob("*.db"))
+
+
+def test_a_task_and_its_files_travel_with_the_work(cluster, log):
+    blobs.put(data := b"\xff only here\n")
+    task = bash_task("grep -a only b.bin", assets={"b.bin": Asset(blobs.digest_of(data))})
+    with ClusterPool(cluster.address, None) as pool, Batch(log, pool) as batch:
+        assert pool.workers == 2 * sum(worker.poll() is None for worker in cluster.workers)
+        state = batch.play(Job(task, reference_player(task), STANDARD)).state
+    assert (state.solved, state.turns[0].outcome.output) == (True, "\ufffd only here\n")
+
+
+@sees_sandbox_processes
+def test_workers_end_the_sandboxes_of_a_run_that_was_killed(cluster, log, tmp_path):
+    (actions := tmp_path / "turns.json").write_text(json.dumps([sleep := unique_sleep()]))
+    line = "run", "starter/bash-01", "--actions", actions, "--timeout", 600
+    with interruptible(*line, "--scheduler", cluster.address) as process:
+        eventually(lambda: is_running(sleep), 120)
+        process.kill()
+    eventually(lambda: not is_running(sleep))
+    assert [(session.status, session.turn_count) for session in log.sessions()] == [("open", 1)]
+
+
+def test_when_a_worker_is_killed_every_task_is_logged_exactly_once(cluster, log, tmp_path):
+    gate = tmp_path / "gate"
+
+    class Waiting(ScriptPlayer):
+        """Holds every thread of both workers after its session's first turn."""
+
+        def take_turn(self, session, cancel=None):
+            while session.state.turns and not gate.exists():
+                cancel.wait(0.05)
+            super().take_turn(session, cancel)
+
+    def kill():
+        try:
+            eventually(lambda: sum(s.turn_count for s in log.sessions()) >= 3, 120)
+            cluster.workers[0].kill()
+            cluster.workers[0].wait()
+        finally:
+            gate.touch()
+
+    player = Waiting(["echo hello > /tmp/kept", "cat /tmp/kept"], SCRIPT)
+    jobs = [Job(bash_task(name=f"test/{n}"), player, STANDARD) for n in range(6)]
+    with ClusterPool(cluster.address, None) as pool, Batch(log, pool) as batch:
+        threading.Thread(target=kill).start()
+        played = list(batch.play_all(jobs))
+    logged = list(log.sessions())
+    assert sorted(s.task for s in logged) == [job.task.name for job in jobs]
+    assert sorted(s.id for s in logged) == sorted(each.state.id for each in played)
+    assert {(s.solved, s.turn_count) for s in logged} == {(True, 2)}
+    kinds = Counter(type(event).__name__ for s in logged for event in log.events(s.id))
+    assert (kinds["Ended"], kinds["Observed"], kinds["Restored"] > 0) == (6, 12, True)
+
+
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:{port}", "odd://127.0.0.1:{port}"])
+def test_a_scheduler_that_cannot_be_reached_is_named(address, monkeypatch):
+    monkeypatch.setattr(cluster_module, "_PATIENCE", 0.2)
+    with pytest.raises(BadInput, match="Cannot reach a Dask scheduler at"):
+        ClusterPool(address.format(port=closed_port()), None)
+
+
+def test_without_dask_the_error_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    line = ["audit", "starter", "--scheduler", f"127.0.0.1:{closed_port()}"]
+    assert "pip install 'codeturn[dask]'" in str(CliRunner().invoke(codeturn, line).exception)
