@@ -32,7 +32,7 @@ def _of_result(result: Result) -> Iterator[str]:
     if result.tasks < FEW_TASKS:
         yield f"The sample is small: {counted(result.tasks, 'task')}."
     if setup.study and result.players < FEW_PEOPLE:
-        yield f"The sample is small: {counted(result.players, 'participant')}."
+        yield f"The sample is small: {counted(result.players, setup.participant)}."
     if any(trial.anonymous for trial in trials):
         yield "The log does not say who played, so the interval leaves out how people differ."
     if len(result.grader_versions) > 1:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from codeturn.sandbox.records import Record
 from codeturn.sessions.display import counted
 from codeturn.studies.report.groups import spelled, split
-from codeturn.studies.report.trials import Trial
+from codeturn.studies.report.trials import Setup, Trial
 
 _AIDS = ("schema_hint", "one_shot", "prompt_file")
 """A model's settings that add to what the task says."""
@@ -60,9 +60,7 @@ _TERMS: dict[str, Callable[[Trial], str]] = {
     "grader": lambda trial: f"{trial.setup.grader} v{trial.grader_version}",
     "sandbox": lambda trial: trial.backend,
 }
-_STATED_BY = {"intercode": {"instructions", "feedback", "turn limit", "interaction", "grader"}}
-"""What another tool's log tells. The rest of an import's rules are only our defaults."""
-_STATED_BY_ALL = {"instructions"}
+_IN_INTERCODES_LOGS = {"instructions", "feedback", "turn limit", "interaction", "grader"}
 
 
 def parity(people: Sequence[Trial], model: Sequence[Trial]) -> tuple[Term, ...]:
@@ -72,12 +70,20 @@ def parity(people: Sequence[Trial], model: Sequence[Trial]) -> tuple[Term, ...]:
         _by_task("task version", people, model, lambda trial: trial.task.hash),
         *(_by_value(name, people, model, read) for name, read in _TERMS.items()),
     )
-    sources = filter(None, (side[0].setup.source for side in (people, model)))
-    stated = [_STATED_BY.get(source, _STATED_BY_ALL) for source in sources]
+    setups = people[0].setup, model[0].setup
     return tuple(
-        term if all(term.name in names for names in stated) else Term(term.name, None, None, None)
+        term
+        if all(_is_known(term, setup) for setup in setups)
+        else Term(term.name, None, None, None)
         for term in terms
     )
+
+
+def _is_known(term: Term, setup: Setup) -> bool:
+    if term.name == "turn limit" and not setup.has_own_turn_limit:
+        return False
+    stated = _IN_INTERCODES_LOGS if setup.has_own_rules else {"instructions"}
+    return setup.source is None or term.name in stated
 
 
 def _by_task(

@@ -34,7 +34,7 @@ def read_trials(
             yield LeftOut(setup, state.task.suite, reason or "on a flagged task")
             continue
         score, task = state.scores[setup.grader], shared(_facts(state))
-        solved = score.value >= 1
+        solved = score.value == 1
         invalid = sum(turn.outcome.invalid for turn in state.turns if turn.outcome)
         yield Trial(
             setup,
@@ -44,7 +44,7 @@ def read_trials(
             flagged=flagged,
             grader_version=score.version,
             turns=len(state.turns),
-            invalid=invalid if setup.source in (None, "intercode") else None,  # Others do not say.
+            invalid=invalid if setup.has_own_rules else None,
             usage=state.usage or Usage(),
             failure=None if solved else _failure(state, score),
             timing=timing(log.events(session_id)) if setup.human else None,
@@ -79,10 +79,13 @@ def _setup(state: State, placement: Placement | None, grader: str | None) -> Set
         json.dumps(kept, sort_keys=True),
         grader or (_SOURCE if source and _SOURCE in state.scores else state.rules.grader),
         source.format if source else None,
+        source is None or source.details.get("turn_limit_known") is not False,
     )
 
 
 def _reason(state: State, placement: Placement | None, grader: str, chosen: bool) -> str | None:
+    # A source's score can be on any scale, and then it is no verdict.
+    unscored = grader not in state.scores or (grader == _SOURCE and state.solved is None)
     tests = {
         "practice": placement and placement.practice,
         "excluded": placement and placement.excluded is not None,
@@ -90,7 +93,7 @@ def _reason(state: State, placement: Placement | None, grader: str, chosen: bool
         "mixed-player": state.mixed,
         "errored": state.status == "error",
         "open": state.status == "open",
-        f"without a {grader} score" if chosen else "without a verdict": grader not in state.scores,
+        f"without a {grader} score" if chosen else "without a verdict": unscored,
     }
     return next((reason for reason, holds in tests.items() if holds), None)
 

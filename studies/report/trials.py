@@ -25,10 +25,21 @@ class Setup(NamedTuple):
     grader: str
     source: str | None
     """The format that it was imported from."""
+    has_own_turn_limit: bool
+    """If not, the source states none, and the rules have a stand-in."""
 
     @property
     def settings(self) -> dict[str, Any]:
         return dict(json.loads(self.settings_json))
+
+    @property
+    def has_own_rules(self) -> bool:
+        """InterCode's logs tell their protocol. Another import's rules are only our stand-in."""
+        return self.source in (None, "intercode")
+
+    @property
+    def participant(self) -> str:
+        return "scripted participant" if self.scripted else "participant"
 
     @property
     def scripted(self) -> bool:

@@ -61,6 +61,23 @@ def test_an_import_counts_by_its_sources_score_and_its_unknowns_stay_unknown(log
     assert model["horizons"][0]["reason"] == "None of its tasks has a human time."
 
 
+def test_a_sources_score_that_is_off_the_scale_is_no_verdict(log):
+    for number, (value, solved) in enumerate([(1.0, True), (0.5, False), (7.0, None)]):
+        score = events.Scored(Score("source", 0, value))
+        logged(log, task(number), solved, source=Source("atif", "a"), after=[score])
+    [line] = lines(log)
+    assert (line["solved"], line["n"], line["left_out"]) == (1, 2, {"without a verdict": 1})
+
+
+def test_a_turn_limit_that_an_import_does_not_state_is_unknown(log):
+    source = Source("intercode", "a.json", {"turn_limit_known": False})
+    logged(log, task(0), True, PERSON, source=source, rules=replace(STANDARD, max_turns=17))
+    logged(log, task(0), True)
+    same = {term["name"]: term["same"] for term in lines(log)[1]["against_people"][0]["parity"]}
+    assert (same["feedback"], same["turn limit"], same["time limit"]) == (True, None, None)
+    assert b"17" not in forms.encoded(report_on(log), "text")
+
+
 def test_other_rules_or_settings_are_never_pooled_and_the_difference_is_named(log):
     for sample in range(3):
         logged(log, task(0), True, settings={"temperature": 0.0, "sample": sample})

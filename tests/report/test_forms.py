@@ -49,7 +49,7 @@ def test_a_scripted_study_shows_every_section_and_says_that_it_is_scripted(study
     tables = [p for s in made.sections[:-1] for p in s.parts if isinstance(p, Table)]
     words = " ".join(" ".join(row) for t in tables for row in ([t.title], t.heading, *t.rows))
     assert "scripted participants" in words
-    assert not re.search(r"people|(?<!scripted )(?<!\d )participants", words)
+    assert not re.search(r"people|(?<!scripted )participants", words)
     for form in ("text", "markdown", "html", "csv", "json"):
         assert "This is no human baseline." in written(study, form)
 

@@ -86,7 +86,7 @@ def _figures(result: Result) -> dict[str, Any]:
         "failures": result.failures,
         "time": result.time,
         "grader_versions": result.grader_versions,
-        "rule_values": setup.rules,
+        "rule_values": setup.rules if setup.has_own_rules else None,
         "settings": setup.settings,
         "source": setup.source,
     }

@@ -70,12 +70,13 @@ def _setup(result: Result) -> str:
     rules = asdict(setup.rules)
     name = rules.pop("name")
     # An import's other rules are our defaults, and not its source's.
-    stated = ("max_turns", "feedback", "every_turn") if setup.source == "intercode" else ()
+    limit = ["max_turns"] * setup.has_own_turn_limit
+    stated = [*limit, "feedback", "every_turn"] * setup.has_own_rules
     shown = stated if setup.source else rules
     values = {key: rules[key] for key in shown if rules[key] not in (None, False)} | setup.settings
     versions = ", ".join(map(str, result.grader_versions))
     return (
-        f"{counted(result.players, 'participant')}. " * bool(setup.study)
+        f"{counted(result.players, setup.participant)}. " * bool(setup.study)
         + f"Imported from {setup.source}. " * bool(setup.source)
         + f"Grader {setup.grader}, version {versions}. Rules {name}"
         + "".join(f", {key}={spelled(value)}" for key, value in values.items())

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from codeturn.studies.report.comparisons import BASES
 from codeturn.studies.report.document import Curve, Part, Prose, Range, Ranges, Table
 from codeturn.studies.report.figures import Report
+from codeturn.studies.report.groups import split
 from codeturn.studies.report.results import Result
 from codeturn.studies.report.sections import cells
 from codeturn.studies.report.sections.cells import RATE_HEADING, UNKNOWN, percent, rate_cells
@@ -53,11 +54,12 @@ def _range(result: Result, label: str, rate: Rate) -> Range:
 
 
 def effort(report: Report) -> Iterator[Part]:
-    heading = ("player", "mean turns", "median", "invalid", "tokens", "cost", "cost each")
+    heading = ("player", "turns", "median", "invalid", "tokens", "cost", "each")
     yield Table(heading, list(map(_effort_row, report.results)))
     yield Prose(
-        "Invalid is the share of turns that held no action, or one that was refused. Tokens are"
-        f" input and output together. {UNKNOWN} is unknown for at least one session.",
+        "Turns are a session's mean and median. Invalid is the share of turns that held no action,"
+        " or one that was refused. Tokens (input and output) and cost are totals, and each is a"
+        f" session's mean cost. {UNKNOWN} is unknown for at least one session.",
         aside=True,
     )
 
@@ -99,12 +101,20 @@ def turns(report: Report) -> Iterator[Part]:
     most = max(max(result.solved_by_turn) for result in report.results)
     if most < 2:
         return
-    curves = [Curve(r.name, cells.staircase(0, r.solved_by_turn.items())) for r in report.results]
-    axes = cells.count_axis("turns", most), cells.share_axis("solved")
-    yield from cells.charts("Sessions solved within so many turns", *axes, curves)
+    for suite, results in sorted(split(report.results, lambda result: result.suite).items()):
+        if (longest := max(max(result.solved_by_turn) for result in results)) > 1:
+            axes = cells.count_axis("turns", longest), cells.share_axis("solved")
+            title = f"Sessions on {suite} that were solved within so many turns"
+            yield from cells.charts(title, *axes, list(map(_curve, results)))
     shown = [*[turn for turn in _TURNS_SHOWN if turn < most][:5], most]
     rows = [(r.name, *(percent(_within(r, turn)) for turn in shown)) for r in report.results]
     yield Table(("player", *(f"≤{turn}" for turn in shown)), rows)
+
+
+def _curve(result: Result) -> Curve:
+    """The dot at its end shows one that others hide."""
+    line = cells.staircase(0, result.solved_by_turn.items())
+    return Curve(result.group.label, line, line[-1:])
 
 
 def _within(result: Result, turns: int) -> float:
