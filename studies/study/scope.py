@@ -22,8 +22,19 @@ def session_ids(log: Log, study: str) -> list[str]:
     return theirs + [summary.id for summary in model_sessions(ledger)]
 
 
+def excluded_ids(log: Log, study: str) -> set[str]:
+    """Models' sessions that `session_ids` leaves out: excluded themselves, or with their task."""
+    ledger = Ledger(log, freezing.load(log, study))
+    return {each for each, task in _on_its_terms(ledger) if ledger.why_excluded(each, task)}
+
+
 def model_sessions(ledger: Ledger) -> list[Summary]:
-    """Those on the very task and rules of some condition, in any version, unless excluded."""
+    ids = (each for each, task in _on_its_terms(ledger) if not ledger.why_excluded(each, task))
+    return list(ledger.log.find(Filter(ids=tuple(ids))))
+
+
+def _on_its_terms(ledger: Ledger) -> list[tuple[str, str]]:
+    """Each model's session, with its task, that had some condition's very task and rules."""
     allowed = {
         (entry.hash, rules)
         for version in ledger.study.versions
@@ -33,10 +44,8 @@ def model_sessions(ledger: Ledger) -> list[Summary]:
     hashes = msgspec.json.encode({task_hash for task_hash, _ in allowed}).decode()
     with ledger.log.connection.reading() as db:
         rows = db.execute(_BY_MODELS, [hashes]).fetchall()
-    ids = tuple(
-        session
+    return [
+        (session, task)
         for session, task, task_hash, rules in rows
         if (task_hash, msgspec.json.decode(rules, type=Rules)) in allowed
-        and not ledger.why_excluded(session, task)
-    )
-    return list(ledger.log.find(Filter(ids=ids)))
+    ]

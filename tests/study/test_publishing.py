@@ -79,6 +79,9 @@ def test_a_study_that_nobody_has_joined_has_methods_and_a_bundle(log):
 def test_only_a_model_under_the_study_s_rules_is_in_its_scope(log, people):
     [model] = set(scope.session_ids(log, "trial")) - placements(log).keys()
     assert log.load(model).rules.max_turns == 30
+    excluding.exclude(log, freezing.load(log, "trial"), model, "The wrong server")
+    assert model not in scope.session_ids(log, "trial")
+    assert scope.excluded_ids(log, "trial") == {model}
 
 
 def test_the_bundle_has_the_data_and_nothing_that_leads_back(log, people):

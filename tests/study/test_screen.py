@@ -58,8 +58,8 @@ async def test_it_follows_what_others_do_and_opens_their_sessions(log, watching,
 
 async def test_from_home_a_log_with_no_study_says_how_to_start_one(watching):
     async with watching() as pilot:
-        await sees(pilot, "starter/bash-01")
+        await sees(pilot, "bash-01")
         await pilot.press("f4")
         await sees(pilot, "codeturn study init")
         await pilot.press("enter", "f2", "f5", "escape")
-        await sees(pilot, "starter/bash-01")
+        await sees(pilot, "bash-01")

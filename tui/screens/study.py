@@ -140,19 +140,25 @@ class StudyScreen(Screen[None]):
 
     @work(exclusive=True)
     async def _keep_up(self) -> None:
+        """Widgets are changed by messages, which a screen that is closing does not take."""
         while True:
             try:
-                self._view = view = await asyncio.to_thread(_read, self.app.launch.log, self._study)
+                view = await asyncio.to_thread(_read, self.app.launch.log, self._study)
+                self.call_later(self._show, view)
             except CodeturnError as error:
-                lines = [str(error)]
-            else:
-                study, lines = view.ledger.study, view.summary
-                about = f"design {study.current.hash[:12]}"
-                self.query_one(TopBar).show(study.name, study.design.file.title, about)
-                self._fill()
-                self.refresh_bindings()
-            self.query_one("#summary", Static).update(Content("\n".join(map(one_line, lines))))
+                self.call_later(self._say, [str(error)])
             await asyncio.sleep(REFRESH_SECONDS)
+
+    def _show(self, view: _View) -> None:
+        self._view, study = view, view.ledger.study
+        about = f"design {study.current.hash[:12]}"
+        self.query_one(TopBar).show(study.name, study.design.file.title, about)
+        self._say(view.summary)
+        self._fill()
+        self.refresh_bindings()
+
+    def _say(self, lines: list[str]) -> None:
+        self.query_one("#summary", Static).update(Content("\n".join(map(one_line, lines))))
 
 
 def _read(log: Log, study: str | None) -> _View:
