@@ -85,9 +85,10 @@ class TaskEnv(gymnasium.Env[str, str]):
             raise gymnasium.error.ResetNeeded("No episode is under way. Call reset first.")
         outcome = self._session.step(action)
         state = self._session.state
-        info = _info(state) | {"exit_code": outcome.exit_code, "invalid": outcome.invalid}
-        if state.end:
-            info |= {"solved": state.solved}
+        info = _info(state) | {"invalid": outcome.invalid}
+        # A vector environment cannot put None in an array of numbers.
+        more = {"exit_code": outcome.exit_code, "solved": state.solved}
+        info |= {key: value for key, value in more.items() if value is not None}
         reward = state.scores[state.rules.grader].value if state.end else 0.0
         terminated, truncated = state.status in ("submitted", "gave-up"), state.status == "limit"
         return self._show("\n".join(observation(outcome))), reward, terminated, truncated, info

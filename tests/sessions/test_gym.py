@@ -7,7 +7,7 @@ import gymnasium
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from codeturn import BadInput, CodeturnError
+from codeturn import BadInput, CodeturnError, load_session
 from codeturn.tasks import suites
 from support.suites import install, stand_in
 
@@ -73,6 +73,16 @@ def test_vectors_carry_any_text_and_reset_by_themselves(mode, log):
     assert (first[0], list(first[2])) == (("日本 🐍", "Not solved."), [False, True])
     assert second[0] == ("a\0b", instructions)
     assert sorted(session.status for session in log.sessions()) == ["gave-up", "open", "open"]
+
+
+def test_a_vector_that_is_forked_beside_an_open_environment_loses_no_turn():
+    with gymnasium.make(ID, tasks=TASK) as lone:
+        lone.reset()
+        envs = gymnasium.make_vec(ID, 1, "async", tasks=TASK)
+        [session] = envs.reset()[1]["session"]
+    with contextlib.closing(envs):
+        envs.step(["ls"])
+        assert len(load_session(session).turns) == 1
 
 
 def test_bad_arguments_are_named():
