@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from codeturn.cli import filtering, options
-from codeturn.cli.grade import _numbers
+from codeturn.cli.grade import pass_at
 from codeturn.cli.output import busy, print_text
 from codeturn.errors import BadInput
 
@@ -37,9 +37,7 @@ _COLOURS = {
 @click.option("--study", metavar="NAME", help="Only this study's, and models' on its tasks.")
 @click.option("--skip-flagged", is_flag=True, help="Leave out flagged tasks.")
 @click.option("--grader", metavar="NAME", help="Whose scores.  [default: the rules' own]")
-@click.option(
-    "--k", "ks", default="1,5,10,100", metavar="K,...", callback=_numbers, help="For pass@k."
-)
+@pass_at
 @click.option(
     "--format",
     "form",

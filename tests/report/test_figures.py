@@ -161,6 +161,7 @@ def test_results_are_given_with_and_without_flagged_tasks(log):
     log.flags.dispute(task(2, instructions="Another version."), "unclear")
     [line], [skipping] = lines(log), lines(log, skip_flagged=True)
     assert (line["rate"], line["flagged"], line["without_flagged"]["rate"]) == (0.6, 2, 1.0)
+    assert b"m             2     3/3  100.0%" in forms.encoded(report_on(log), "text")
     assert (skipping["n"], skipping["left_out"]) == (3, {"on a flagged task": 2})
 
 

@@ -11,7 +11,7 @@ from codeturn.studies.report.document import Document, Part, Prose, Section, Tab
 from codeturn.studies.report.figures import Report
 from codeturn.studies.report.groups import spelled, split
 from codeturn.studies.report.results import Result
-from codeturn.studies.report.sections import people, success
+from codeturn.studies.report.sections import people, success, times
 
 
 def document(report: Report) -> Document:
@@ -94,8 +94,8 @@ _SECTIONS: dict[str, Callable[[Report], Iterator[Part]]] = {
     "Warnings": _warnings,
     "Success": success.rates,
     "People against models": people.against_models,
-    "Human time": people.time,
-    "Time horizon": people.horizons,
+    "Human time": times.time,
+    "Time horizon": times.horizons,
     "Kinds of task": success.breakdowns,
     "From base to Pro": success.drops,
     "Success against turns": success.turns,

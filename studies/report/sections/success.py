@@ -27,17 +27,9 @@ def rates(report: Report) -> Iterator[Part]:
     )
     ranges = [_range(result, result.name, result.rate) for result in results]
     yield Ranges("Success rate, with its 95% interval", cells.share_axis("solved"), ranges)
-    if flagged := [
-        (
-            r.name,
-            f"{r.flagged:,}",
-            *(rate_cells(r.without_flagged) if r.without_flagged else ("0/0", "", "")),
-        )
-        for r in results
-        if r.flagged
-    ]:
+    if flagged := [_without_flagged(result) for result in results if result.flagged]:
         yield Table(("player", "flagged", *RATE_HEADING), flagged, title="Without flagged tasks")
-    repeated = [r for r in results if r.rate.n > r.tasks or set(r.pass_at) - {1}]
+    repeated = [r for r in results if r.rate.n > r.tasks]
     if ks := sorted({k for result in repeated for k in result.pass_at}):
         rows_at = [
             (r.name, f"{r.tasks:,}", *(percent(r.pass_at[k]) if k in r.pass_at else "" for k in ks))
@@ -45,6 +37,11 @@ def rates(report: Report) -> Iterator[Part]:
         ]
         yield Table(("player", "tasks", *(f"pass@{k}" for k in ks)), rows_at, title="pass@k")
         yield Prose("The mean over tasks. It needs k sessions on every task.", aside=True)
+
+
+def _without_flagged(result: Result) -> tuple[str, ...]:
+    rest = rate_cells(result.without_flagged) if result.without_flagged else ("0/0", "", "")
+    return result.name, f"{result.flagged:,}", *rest
 
 
 def _range(result: Result, label: str, rate: Rate) -> Range:
@@ -70,10 +67,8 @@ def _effort_row(result: Result) -> tuple[str, ...]:
     if spent.input_tokens is not None and spent.output_tokens is not None:
         tokens = f"{spent.input_tokens + spent.output_tokens:,}"
     if spent.cost is not None:
-        cost, each = (
-            f"${spent.cost:,.{2 if spent.cost >= 1 else 4}f}",
-            f"${spent.cost / result.rate.n:.4f}",
-        )
+        cost = f"${spent.cost:,.2f}" if spent.cost >= 1 else f"${spent.cost:.4f}"
+        each = f"${spent.cost / result.rate.n:.4f}"
     turns = f"{spent.mean_turns:.1f}", f"{spent.median_turns:g}"
     return result.name, *turns, percent(spent.invalid_share), tokens, cost, each
 

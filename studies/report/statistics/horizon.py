@@ -40,7 +40,7 @@ def time_horizon(tasks: Sequence[tuple[float, float]]) -> Horizon:
     tasks = tuple(sorted(tasks))
     if len(tasks) < MIN_TASKS:
         have = counted(len(tasks), "task")
-        return Horizon(tasks, reason=f"Only {have} with a human time. A fit needs {MIN_TASKS}.")
+        return Horizon(tasks, reason=f"Only {have} with a timed success. A fit needs {MIN_TASKS}.")
     times, rates = np.array(tasks).T
     if reason := _obstacle(times, rates):
         return Horizon(tasks, reason=reason)
@@ -65,11 +65,11 @@ def time_horizon(tasks: Sequence[tuple[float, float]]) -> Horizon:
 
 def _obstacle(times: Numbers, rates: Numbers) -> str | None:
     if rates.min() == 1:
-        return f"It solved every task. People's longest took {duration(times[-1])}."
+        return f"It solved every task. The longest took {duration(times[-1])}."
     if rates.max() == 0:
-        return f"It solved no task. People's shortest took {duration(times[0])}."
+        return f"It solved no task. The shortest took {duration(times[0])}."
     if not _falls(np.log2(times), rates):
-        return "Its success does not fall as people's time grows."
+        return "Its success does not fall as tasks get longer."
     if gap := _gap(times, rates):
         last, first = map(duration, gap)
         return f"No curve fits a clean split: it solved up to {last}, and failed from {first}."

@@ -55,9 +55,8 @@ def success_rate(attempts: Iterable[Attempt]) -> Rate:
     if clusters and rate in (0, 1):  # Nothing shows how alike a cluster is, so assume the worst.
         size = min(len(set(labels)) for labels in clusters)
     elif clusters:
-        size = min(
-            n, rate * (1 - rate) * (stats.norm.ppf(0.975) / spread(solved, *clusters).margin) ** 2
-        )
+        error = spread(solved, *clusters).margin / stats.norm.ppf(0.975)
+        size = min(n, rate * (1 - rate) / error**2)
     low, high = proportion_confint(rate * size, size, method="wilson")
     low, high = 0.0 if rate == 0 else float(low), 1.0 if rate == 1 else float(high)
     return Rate(n, sum(solved), rate, low, high, "cluster-bootstrap" if clusters else "wilson")
@@ -79,22 +78,26 @@ def paired(first: Sequence[Attempt], second: Sequence[Attempt]) -> Difference:
     ahead, behind = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
     counts = Counter(tasks)
     repeats = len(tasks) + sum(a.task in ours for a in second) > 2 * len(shared)
-    test: Literal["exact-mcnemar", "cluster-bootstrap-t"]
-    if (repeats or repeating(players)) and max(gaps) - min(gaps) > _ROUNDING:
+    clustered = bool(repeats or repeating(players)) and max(gaps) - min(gaps) > _ROUNDING
+    if clustered:
         values = [won - theirs[task] for task, won in zip(tasks, solved, strict=True)]
         found = spread(values, tasks, players, weights=[1 / counts[task] for task in tasks])
         low, high = found.mean - found.margin, found.mean + found.margin
-        p, test = (
-            2 * stats.t.sf(abs(found.mean) / found.error, found.freedom),
-            "cluster-bootstrap-t",
-        )
+        p = 2 * stats.t.sf(abs(found.mean) / found.error, found.freedom)
     else:
         # Bonett and Price (2012): one more task for each side keeps a small sample's interval wide.
         padded = [*gaps, 1, -1]
         low, high = stats.norm.interval(0.95, fmean(padded), stats.sem(padded, ddof=0))
-        p, test = mcnemar([[0, ahead], [behind, 0]], exact=True).pvalue, "exact-mcnemar"
-    rates = (fmean(side[task] for task in shared) for side in (ours, theirs))
-    bounds = max(-1.0, float(low)), min(1.0, float(high))
+        p = mcnemar([[0, ahead], [behind, 0]], exact=True).pvalue
     return Difference(
-        len(shared), next(rates), next(rates), fmean(gaps), *bounds, ahead, behind, float(p), test
+        tasks=len(shared),
+        first=fmean(ours[task] for task in shared),
+        second=fmean(theirs[task] for task in shared),
+        difference=fmean(gaps),
+        low=max(-1.0, float(low)),
+        high=min(1.0, float(high)),
+        first_ahead=ahead,
+        second_ahead=behind,
+        p=float(p),
+        test="cluster-bootstrap-t" if clustered else "exact-mcnemar",
     )
