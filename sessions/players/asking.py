@@ -59,7 +59,7 @@ def ask(
                 _note(session, request, reply)
                 return
             session.give_back(reply.duration)
-            if reply.text or reply.usage != Usage():  # It was paid for.
+            if reply.text.strip() or reply.usage != Usage():  # It was paid for.
                 request = _note(session, request, reply)
             failure = _fault(model, reply)
         failures += 1
@@ -70,7 +70,7 @@ def _note(session: Session, request: Request, reply: Replied) -> Request:
     """Log the reply with what was new in its request. Returns that request, to be repeated."""
     opens = not request.history
     state = session.state
-    anew = opens and bool(state.reply or any(turn.reply for turn in state.turns))
+    anew = opens and bool(state.turns or state.handovers or state.reply)
     tools = request.tools if opens else ()
     session.note_reply(
         replace(reply, sent=request.new, dropped=request.dropped, anew=anew, tools=tools)

@@ -9,14 +9,12 @@ from codeturn.sessions.players.approach import Approach
 from codeturn.sessions.players.request import answered_by
 from codeturn.sessions.players.strategies import STRATEGIES
 from codeturn.sessions.players.strategies.base import Strategy
+from codeturn.sessions.players.strategies.react import ReAct
 from codeturn.sessions.state import State
 
 # A fork does not say how its parent was played, so a reply's reader is found by trying each.
-_READERS = [
-    *(STRATEGIES[name](Approach(name)) for name in ("react", "tools")),
-    *(STRATEGIES["try-again"](Approach(chain_of_thought=last)) for last in (False, True)),
-    Strategy(Approach(one_shot=True)),
-]
+_KINDS: list[type[Strategy]] = [ReAct, *STRATEGIES.values()]
+_READERS = [kind(Approach(chain_of_thought=last)) for last in (False, True) for kind in _KINDS]
 
 
 def replies(state: State) -> list[Replied]:
@@ -40,10 +38,12 @@ def commentary(state: State, reply: Replied) -> str:
 
 def _said(state: State, reply: Replied) -> str:
     turn = next((turn for turn in reversed(state.turns) if turn.reply is reply), None)
-    for reader in _READERS if turn else ():
-        if turn and (found := reader.match(state, turn)):
-            return found.commentary
-    with contextlib.suppress(InvalidAction):
-        if turn or (reply is state.reply and not stint.is_void(reply)):
-            return _READERS[0].read(state, reply).commentary
+    if reply.tool_calls:
+        not_run = reply.tool_calls[bool(turn is None or turn.action) :]
+        return "\n".join([reply.text, *(f"{call.name}({call.arguments})" for call in not_run)])
+    if turn and (found := next(filter(None, (r.match(state, turn) for r in _READERS)), None)):
+        return found.commentary
+    if turn or (reply is state.reply and not stint.is_void(reply)):
+        with contextlib.suppress(InvalidAction):
+            return ReAct(Approach()).read(state, reply).commentary
     return reply.text

@@ -56,7 +56,7 @@ class OwnPlayer:
             raise ProviderError(f"{self._spec} failed: {_described(error)}") from error
         if not isinstance(action, str):
             kind = type(action).__name__
-            raise Unusable(f"{self._spec} must return its action as a string, not {kind}.")
+            raise ProviderError(f"{self._spec} must return its action as a string, not {kind}.")
         session.step(action)
 
 

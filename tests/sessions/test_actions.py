@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codeturn.sessions.actions import Action, InvalidAction, parse_action
-from codeturn.sessions.players.replies import CUT_OFF, NO_ACTION, UNCLEAR, extract_action
+from codeturn.sessions.players.blocks import CUT_OFF, UNCLEAR
+from codeturn.sessions.players.replies import NO_ACTION, extract_action
 
 HEREDOC = "cat > README.md <<'END'\n# Use\n```bash\nmake\n```\nEND\necho written"
 

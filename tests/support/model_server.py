@@ -81,6 +81,10 @@ class ModelServer(ThreadingHTTPServer):
     def says(self, *replies):
         self.replies += replies
 
+    def told(self, request=-1):
+        """The last message of a request."""
+        return self.requests[request]["messages"][-1]["content"]
+
     def model(self, name="tiny", **fields):
         return Model(name, self.url, **fields)
 

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 from codeturn.sessions.actions import InvalidAction
 from codeturn.sessions.events import Actor, Message, Replied
 from codeturn.sessions.players import aids, prompts, stint
+from codeturn.sessions.players.answers import extract_answer
 from codeturn.sessions.players.approach import Approach
-from codeturn.sessions.players.replies import Extracted, extract_action, extract_answer
+from codeturn.sessions.players.replies import Extracted, extract_action
 from codeturn.sessions.state import State, Turn
 
 _ONE_ATTEMPT = (
@@ -109,10 +110,10 @@ class Strategy:
         """The turn's reply as this strategy reads it, if that is how it was read at the time."""
         assert turn.reply is not None
         taken = turn.action if turn.proposed is None else turn.proposed
+        if not taken:
+            return Extracted("", turn.reply.text)
         try:
             found = self.read(state, turn.reply)
         except InvalidAction:
-            found = None
-        if not taken:
-            return Extracted("", turn.reply.text)
-        return found if found and found.action == taken else None
+            return None
+        return found if found.action == taken else None

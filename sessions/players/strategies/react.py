@@ -5,12 +5,8 @@ import re
 from codeturn.sessions.actions import InvalidAction
 from codeturn.sessions.events import Message, Replied
 from codeturn.sessions.players import prompts, stint
-from codeturn.sessions.players.replies import (
-    CUT_OFF,
-    Extracted,
-    extract_action,
-    without_thinking,
-)
+from codeturn.sessions.players.blocks import CUT_OFF, outside_blocks
+from codeturn.sessions.players.replies import Extracted, extract_action, tidy, without_thinking
 from codeturn.sessions.players.strategies.base import Strategy
 from codeturn.sessions.state import State, Turn
 from codeturn.tasks.environments import ENVIRONMENTS
@@ -21,10 +17,7 @@ _ACTION = re.compile(_LABEL.format("Action"), re.MULTILINE | re.IGNORECASE)
 _INVENTED = re.compile(_LABEL.format("(?:Observation|Thought|Action)"), re.MULTILINE)
 # InterCode's form, which models have learnt, and code in single backticks.
 _WRAPPED = re.compile(r"execute\[(.*)\]|`([^`\n]+)`", re.DOTALL)
-_NO_ACTION = (
-    "Your reply held no action, so nothing ran. Write `Thought:` and your reasoning, then `Action:`"
-    " and one fenced code block."
-)
+_FORM = "Write `Thought:` and your reasoning, then `Action:` and one fenced code block."
 
 
 class ReAct(Strategy):
@@ -32,19 +25,18 @@ class ReAct(Strategy):
 
     def form(self, state: State) -> str:
         language = state.task.language
-        form = "Write `Thought:` and your reasoning, then `Action:` and one fenced code block."
         if prompts.only_writes(state):
-            return form
+            return _FORM
         first = prompts.fenced(prompts.FIRST_ACTIONS[language], language)
         return (
-            f"{form} Stop there: the observation comes from us. Once an observation shows that the"
+            f"{_FORM} Stop there: the observation comes from us. Once an observation shows that the"
             " task is done, make `:submit` your action. For example:\n\n"
             f"Thought: I should see what there is to work with.\nAction:\n{first}"
         )
 
     def read(self, state: State, reply: Replied) -> Extracted:
         language = state.task.language
-        thought, action, invented = _parts(reply.text)
+        thought, action, invented = _parts(reply.text, language)
         cut_off = stint.is_cut_off(reply) and not invented
         try:
             if thought is None:
@@ -53,13 +45,13 @@ class ReAct(Strategy):
         except InvalidAction as error:
             if cut_off or "```" in action:
                 raise
-            raise InvalidAction(_NO_ACTION) from error
+            raise InvalidAction(f"Your reply held no action, so nothing ran. {_FORM}") from error
         more = found.ignored or bool(_ACTION.search(invented))
-        return Extracted(found.action, f"{thought.strip()}\n\n{found.commentary}".strip(), more)
+        return Extracted(found.action, tidy(f"{thought}\n{found.commentary}\n\n{invented}"), more)
 
     def said(self, state: State, reply: Replied) -> Message:
         """Without an observation that the model made up, which it would take for a real one."""
-        text = reply.text.removesuffix(_parts(reply.text)[2]).rstrip()
+        text = reply.text.removesuffix(_parts(reply.text, state.task.language)[2]).rstrip()
         return Message("assistant", text or "(no reply)")
 
     def voiced(self, state: State, turn: Turn) -> Message:
@@ -69,21 +61,15 @@ class ReAct(Strategy):
         return [Message("user", f"Observation:\n{result}")]
 
 
-def _parts(text: str) -> tuple[str | None, str, str]:
+def _parts(text: str, language: Language) -> tuple[str | None, str, str]:
     """The thought (None if no action is marked), the action, and what the model went on to."""
     spoken = without_thinking(text)
-    label = _outside_fences(_ACTION, spoken)
-    if label is None:
+    prose = outside_blocks(spoken, language)
+    if (label := _ACTION.search(prose)) is None:
         return None, text, ""
-    rest = spoken[label.end() :]
-    invented = _outside_fences(_INVENTED, rest)
-    end = invented.start() if invented else len(rest)
-    return text.removesuffix(spoken[label.start() :]), rest[:end], rest[end:]
-
-
-def _outside_fences(label: re.Pattern[str], text: str) -> re.Match[str] | None:
-    found = label.finditer(text)
-    return next((at for at in found if text.count("```", 0, at.start()) % 2 == 0), None)
+    invented = _INVENTED.search(prose, label.end())
+    end = invented.start() if invented else len(spoken)
+    return text.removesuffix(spoken[label.start() :]), spoken[label.end() : end], spoken[end:]
 
 
 def _extracted(action: str, language: Language, cut_off: bool) -> Extracted:

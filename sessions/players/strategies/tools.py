@@ -1,6 +1,7 @@
 """Native tool calling: each action is a call, in the provider's own format."""
 
 import json
+import re
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -9,7 +10,8 @@ from codeturn.sandbox.guest.wire import scrub
 from codeturn.sessions.actions import Action, InvalidAction
 from codeturn.sessions.events import Message, Replied, ToolCall
 from codeturn.sessions.players import prompts, stint
-from codeturn.sessions.players.replies import CUT_OFF, Extracted
+from codeturn.sessions.players.blocks import CUT_OFF
+from codeturn.sessions.players.replies import Extracted
 from codeturn.sessions.players.strategies.base import Strategy
 from codeturn.sessions.state import State, Turn
 from codeturn.tasks.environments import environment_of
@@ -37,11 +39,7 @@ class Tools(Strategy):
     def rules(self, state: State) -> str:
         if prompts.only_writes(state):
             return "Solve the task in Python. Hidden tests will run it. You have one attempt."
-        return (
-            prompts.setting(state)
-            .replace("`:submit FLAG`", "`submit`")
-            .replace("`:submit NAME`", "`submit`")
-        )
+        return re.sub(r":submit \w+", "submit", prompts.setting(state))
 
     def form(self, state: State) -> str:
         if prompts.only_writes(state):
@@ -61,7 +59,7 @@ class Tools(Strategy):
         if call.name not in offered:
             raise InvalidAction(f"Nothing ran. The tools are: {', '.join(offered)}.")
         action = _action(call.name, _arguments(call, offered[call.name]))
-        return Extracted(scrub(action.text), reply.text.strip())
+        return Extracted(scrub(action), reply.text.strip())
 
     def said(self, state: State, reply: Replied) -> Message:
         """Providers refuse a history in which a call's arguments are not JSON."""
@@ -138,20 +136,15 @@ def _arguments(call: ToolCall, tool: _Tool) -> dict[str, Any]:
     return given
 
 
-def _action(name: str, given: dict[str, Any]) -> Action:
+def _action(name: str, given: dict[str, Any]) -> str:
     match name:
         case "run":
-            return Action("run", given["code"])
+            return Action("run", given["code"]).text
         case "set_solution":
-            return Action("edit", given["code"], SOLUTION)
+            return f":solution\n{given['code']}"
         case "edit":
-            return Action("edit", given["text"], given["path"])
-        case "view":
-            return Action("view", path=given["path"])
-        case "give_up":
-            return Action("give-up")
-    named = given.get("flag") or given.get("function") or ""
-    return Action("check" if name == "check" else "submit", named, turn=given.get("turn"))
+            return f":edit {given['path']}\n{given['text']}"
+    return " ".join([f":{name.replace('_', '-')}", *map(str, given.values())])
 
 
 def _call_for(action: Action, takes: str | None) -> tuple[str, dict[str, Any]]:

@@ -1,9 +1,9 @@
 """Try Again: the model only answers, is told its score, and answers again."""
 
-from codeturn.sessions.actions import COMMANDS
 from codeturn.sessions.events import Replied
 from codeturn.sessions.players import prompts, stint
-from codeturn.sessions.players.replies import DEFINITION, Extracted, extract_answer
+from codeturn.sessions.players.answers import extract_answer
+from codeturn.sessions.players.replies import Extracted
 from codeturn.sessions.players.strategies.base import Strategy
 from codeturn.sessions.state import State
 from codeturn.tasks.environments import environment_of
@@ -35,12 +35,4 @@ class TryAgain(Strategy):
 
     def read(self, state: State, reply: Replied) -> Extracted:
         language, reasons = state.task.language, self.approach.chain_of_thought
-        found = extract_answer(reply.text, language, stint.is_cut_off(reply), last=reasons)
-        if self._is_program(state, found.action):
-            return found._replace(action=f":solution\n{found.action}\n")
-        return found
-
-    def _is_program(self, state: State, code: str) -> bool:
-        """Code that defines no function is only a look around."""
-        is_code = state.task.language == "python" and not code.lstrip().startswith(COMMANDS)
-        return is_code and bool(DEFINITION.search(code))
+        return extract_answer(reply.text, language, stint.is_cut_off(reply), last=reasons)
