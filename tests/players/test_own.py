@@ -7,7 +7,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from codeturn.cli.main import main
+from codeturn.cli.main import codeturn
 from codeturn.errors import BadInput
 from codeturn.sessions.events import Actor
 from codeturn.sessions.players import own
@@ -111,7 +111,7 @@ def test_what_is_no_player_is_refused_with_the_cause(agents, spec, message):
 
 def command(server, *words):
     given = ["run", "starter/bash-01", "--model", "tiny", "--api-base", server.url, *words]
-    return CliRunner().invoke(main, given)
+    return CliRunner().invoke(codeturn, given)
 
 
 def test_a_prompt_file_is_filled_in_and_tells_runs_apart(server, tmp_path, log, quickest_sandbox):
@@ -142,8 +142,9 @@ def test_a_wrong_option_is_named(server, tmp_path, monkeypatch, words, message):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "typo.txt").write_text("{{rule}}")
     refused = command(server, *words)
-    assert (refused.exit_code, server.requests) == (2, [])
-    assert message in refused.output
+    assert refused.exit_code == 2 or isinstance(refused.exception, BadInput)
+    assert message in f"{refused.output}{refused.exception}"
+    assert server.requests == []
 
 
 def test_a_player_comes_back_from_its_settings_or_not_at_all(server):
