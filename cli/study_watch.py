@@ -1,4 +1,4 @@
-"""The commands that show how a study is going, and set models to the same work."""
+"""The commands that show how a study is going."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

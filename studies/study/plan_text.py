@@ -48,7 +48,8 @@ def limits(design: Design) -> str:
 
 
 def instructions(design: Design) -> str:
-    return "People and models are given the same task text." + "".join(
+    same = "People and models get the same task text; the report's parity table has the details."
+    return same + "".join(
         f" In {each.name}, people alone were also told: “{each.instructions}”"
         for each in design.file.conditions
         if each.instructions

@@ -7,13 +7,26 @@ from codeturn.sessions.store.filters import Filter
 from codeturn.sessions.store.log import Log
 from codeturn.sessions.store.summary import Summary
 from codeturn.studies.study import freezing
+from codeturn.studies.study.freezing import Study
 from codeturn.studies.study.ledger import Ledger
+from codeturn.tasks.model import Task
 
 _BY_MODELS = """
 SELECT sessions.id, task, task_hash, json_extract(data, '$.rules')
 FROM sessions JOIN events ON session = sessions.id AND turn = 0 AND kind = 'started'
 WHERE player_kind = 'model' AND parent IS NULL AND task_hash IN (SELECT value FROM json_each(?))
 """
+
+
+def terms(log: Log, study: Study) -> list[tuple[Task, Rules]]:
+    """What a model is to play: each task that stands, under each different set of rules."""
+    ledger = Ledger(log, study)
+    return [
+        (task, rules)
+        for task in freezing.frozen_tasks(log, study.design).tasks
+        if not ledger.why_excluded(task.name)
+        for rules in dict.fromkeys(study.design.tasks[task.name].rules.values())
+    ]
 
 
 def session_ids(log: Log, study: str) -> list[str]:
