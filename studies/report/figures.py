@@ -22,7 +22,7 @@ from codeturn.studies.report.reading import read_trials
 from codeturn.studies.report.results import Result, results
 from codeturn.studies.report.trials import LeftOut, Setup, Trial
 from codeturn.studies.study.methods import Methods, methods
-from codeturn.studies.study.scope import session_ids
+from codeturn.studies.study.scope import excluded_ids, session_ids
 
 
 class Request(Record, frozen=True):
@@ -51,12 +51,14 @@ class Report(Record, frozen=True):
 def make_report(log: Log, request: Request, tick: Callable[[], None] = lambda: None) -> Report:
     """`tick` is called for each session, and may raise to stop the work."""
     _require_grader(log, request.grader)
-    ids = log.ids(request.wanted)
+    ids, excluded = log.ids(request.wanted), set()
     if request.study is not None:
-        ids = list(filter(set(session_ids(log, request.study)).__contains__, ids))
+        excluded = excluded_ids(log, request.study)
+        in_the_study = excluded.union(session_ids(log, request.study))
+        ids = [session for session in ids if session in in_the_study]
     trials: list[Trial] = []
     left_out: Counter[LeftOut] = Counter()
-    for found in read_trials(log, ids, request.grader, request.skip_flagged):
+    for found in read_trials(log, ids, excluded, request.grader, request.skip_flagged):
         tick()
         if isinstance(found, Trial):
             trials.append(found)

@@ -20,16 +20,20 @@ _OF_ONE_SESSION = {"strategy", "sample"}
 
 
 def read_trials(
-    log: Log, ids: Sequence[str], grader: str | None, skip_flagged: bool
+    log: Log, ids: Sequence[str], excluded: set[str], grader: str | None, skip_flagged: bool
 ) -> Iterator[Trial | LeftOut]:
-    """One for each id. Only one session is in memory at a time. Trials share what is equal."""
+    """One for each id. Only one session is in memory at a time. Trials share what is equal.
+
+    `excluded` are models' sessions, which have no placement to say so.
+    """
     placed, flags, briefings = placements(log), _flags(log), _briefings(log)
     shared: Callable[[Any], Any] = functools.cache(lambda value: value)
     for session_id in ids:
         state, placement = log.load(session_id), placed.get(session_id)
         setup, source = shared(_setup(state, placement, grader)), state.start.source
         flagged = _is_flagged(state, flags)
-        reason = _reason(state, placement, setup.grader, grader is not None)
+        reason = "excluded" if session_id in excluded else None
+        reason = reason or _reason(state, placement, setup.grader, grader is not None)
         if reason or (flagged and skip_flagged):
             yield LeftOut(setup, state.task.suite, reason or "on a flagged task")
             continue

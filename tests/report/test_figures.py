@@ -234,6 +234,15 @@ def test_parity_names_each_term_that_differed(log):
     assert "Against p1, the sample is small: 1 player." in model["warnings"]
 
 
+def test_a_task_that_a_study_excludes_is_left_out_for_models_too_and_counted(log):
+    study = scripted_study(log, 2)
+    excluding.exclude(log, study, "starter/sql-01", "It is ambiguous.")
+    assert [line["left_out"] for line in lines(log, study="trial")] == [
+        {"excluded": 1},
+        {"excluded": 2},
+    ]
+
+
 def test_a_study_pools_each_condition_and_meets_models_under_its_own_rules(log):
     blind = {"name": "blind", "rules": {"feedback": "none"}, "instructions": "Take care."}
     study = scripted_study(log, 2, conditions=[{"name": "checks"}, blind])
