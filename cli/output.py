@@ -61,7 +61,7 @@ def progress_bar(lasting: bool = True) -> Iterator["Progress"]:
     bar = Progress(
         *columns,
         console=Console(stderr=True, soft_wrap=True),
-        expand=True,
+        expand=lasting,
         transient=not lasting,
         redirect_stdout=sys.stdout.isatty(),
     )
