@@ -3,7 +3,7 @@
 import datetime
 import functools
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -60,7 +60,7 @@ class Builder:
         task: Task,
         player: Actor,
         rules: Rules,
-        happened: Iterable[Event],
+        happened: Sequence[Event],
         *,
         details: Mapping[str, Any],
         settings: Mapping[str, Any] | None = None,
@@ -77,7 +77,7 @@ class Builder:
             content_hash([self._format, digest, self._seen[digest]])[:16],
             *(task.view, task.hash, player, rules, _NOWHERE, _known(settings or {})),
             source=Source(self._format, scrub(self.path.name), _known(details)),
-            at=at,
+            at=at or next((event.at for event in happened if event.at), None),
         )
         return Whole(task, (started, *(_by(player, event) for event in happened)))
 

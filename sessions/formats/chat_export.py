@@ -67,7 +67,7 @@ def _retold(state: State) -> list[Message]:
         seen = turn.outcome.output if turn.outcome else ""
         result = prompts.result(state, turn, _DEFAULT.at_the_limit) if is_ours else seen
         told += [voice(turn.action, turn.reply), Message("user", result)]
-    end, rules = state.end, state.rules
+    end, rules = state.end if language != "text" else None, state.rules
     if end and end.status == "gave-up":
         told.append(voice(Action("give-up").text, state.reply))
     elif end and end.status == "submitted" and rules.interactive and not rules.every_turn:

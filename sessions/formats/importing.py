@@ -72,7 +72,7 @@ def import_file(
     """All of the file or, with BadInput, none of it. `player` replaces the name that it gives."""
     changes: dict[str, Change] = {}
     absent: Counter[str] = Counter()
-    with _naming(path), log.connection.writing(flush=True), _opened(path) as (name, values):
+    with _naming(path), _opened(path) as (name, values), log.connection.writing(flush=True):
         build = Builder(path, name, player, installed or Installed())
         for whole in READERS[name].sessions(values, build):
             start, change = _add(log, whole)

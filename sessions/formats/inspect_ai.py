@@ -22,7 +22,7 @@ from codeturn.sessions.formats.dialogue import (
     statement,
 )
 from codeturn.sessions.formats.extraction import answer_in
-from codeturn.sessions.formats.inspect_events import Transcript, measured
+from codeturn.sessions.formats.inspect_events import Transcript, error_of, measured
 from codeturn.sessions.formats.messages import Said, as_text
 from codeturn.sessions.formats.values import Value
 from codeturn.sessions.rules import RuleChoice
@@ -119,9 +119,9 @@ def _add(dialogue: Dialogue, transcript: Transcript, reply: Said, answers: list[
 
 
 def _outcome(result: Said, ran: shapes.ToolEvent) -> Outcome:
-    error = result.source.read_as(shapes.Result, "a tool's message").error
+    error = error_of(result)
     return Outcome(
-        "\n".join(filter(None, [result.message.content, error.message if error else ""])),
+        result.message.content,
         duration=ran.working_time or 0.0,
         stopped="timeout" if error and error.type == "timeout" else None,
         failed=error is not None,

@@ -4,6 +4,8 @@ import itertools
 from collections import defaultdict, deque
 from typing import Any
 
+from msgspec.structs import replace
+
 from codeturn.sessions.events import Message, Usage
 from codeturn.sessions.formats import inspect_shapes as shapes
 from codeturn.sessions.formats import messages
@@ -37,7 +39,7 @@ class Transcript:
                     self._asked[_key(said)].append(asked)
 
     def read(self, listed: list[Any]) -> list[Said]:
-        return messages.read_all(self._whole(listed), self._value.place)
+        return list(map(_with_error, messages.read_all(self._whole(listed), self._value.place)))
 
     def asked(self, reply: Said) -> shapes.ModelEvent:
         """The call that gave this reply. An empty one, if the log has none."""
@@ -88,6 +90,18 @@ def measured(asked: shapes.ModelEvent) -> dict[str, Any]:
         "duration": asked.working_time or output.time or 0.0,
         "at": seconds(asked.completed or asked.timestamp),
     }
+
+
+def error_of(said: Said) -> shapes.Problem | None:
+    return said.source.read_as(shapes.Result, "a message of Inspect's").error
+
+
+def _with_error(said: Said) -> Said:
+    """A failed tool's message keeps what the model was told apart from its content."""
+    if error := error_of(said):
+        content = "\n".join(filter(None, [said.message.content, error.message]))
+        return said._replace(message=replace(said.message, content=content))
+    return said
 
 
 def _key(reply: Said) -> object:

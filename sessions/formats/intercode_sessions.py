@@ -48,7 +48,7 @@ def sessions(values: Iterator[Value], build: Builder) -> Iterator[Whole]:
                 task,
                 Actor("person", "human") if by_person else Actor("model", _model(build.path)),
                 _rules(episode, task, longest),
-                _events(episode),
+                list(_events(episode)),
                 settings={"strategy": None if by_person else episode.strategy},
                 details={
                     "dataset": episode.dataset,

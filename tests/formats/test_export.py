@@ -1,0 +1,261 @@
+"""ATIF, chat, CSV and HTML, and the two commands."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+from html.parser import HTMLParser
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+from codeturn.cli.main import codeturn as command
+from codeturn.errors import BadInput
+from codeturn.sessions import events, opening
+from codeturn.sessions.forking import Branch, Plan
+from codeturn.sessions.formats.exporting import WRITERS, Writer, export_to
+from codeturn.sessions.formats.importing import import_file
+from codeturn.sessions.formats.spreadsheet import guarded, write_csv
+from codeturn.sessions.players.model import named_player
+from codeturn.studies.jobs import play_out
+from codeturn.tasks import suites
+from codeturn.tasks.worlds.shared import Shared
+from support import logs
+from support.logs import said, turns
+from support.model_server import block, call
+from support.playing import begin, play
+
+ACTIONS = ["false", "grep -c ERROR server.log"]
+HOSTILE = "</pre><script>alert(1)</script><img src=x onerror=\"alert('&')\">{{ 7 * 7 }}\x1b[2J"
+
+
+def run(*arguments):
+    return CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+
+
+def exported(log, name, *ids):
+    WRITERS[name].write(log, ids, written := io.StringIO())
+    return written.getvalue()
+
+
+def lines(log, name, *ids):
+    return [json.loads(line) for line in exported(log, name, *ids).split("\n") if line]
+
+
+@pytest.fixture
+def task():
+    return suites.find_task("starter/bash-01")
+
+
+@pytest.fixture
+def played(log, any_backend, task):
+    return play(log, any_backend, task, ACTIONS)
+
+
+@pytest.fixture
+def forked(log, any_backend, played):
+    person = events.Actor("person", "p1")
+    with Shared() as shared:
+        [fork] = Plan(log, Branch(played.id, 1, person, hint="Count.")).create(any_backend, shared)
+    with opening.resume(log, any_backend, fork) as session:
+        session.step("ls")
+        session.step(":give-up")
+    return session.state
+
+
+@pytest.fixture
+def every_kind(log, saved, played, forked):
+    made = (import_file(log, saved(make())).changes for make in logs.EVERY.values())
+    return [played.id, forked.id, *(session_id for ids in made for session_id in ids)]
+
+
+def test_atif_keeps_the_specifications_rules_and_reads_back(log, other, saved, every_kind):
+    for session_id, written in zip(every_kind, lines(log, "atif", *every_kind), strict=True):
+        for number, step in enumerate(written["steps"], 1):
+            calls = {call["tool_call_id"] for call in step.get("tool_calls", [])}
+            results = step.get("observation", {"results": []})["results"]
+            assert {result.get("source_call_id") for result in results} <= {None, *calls}
+            assert step["step_id"] == number
+            assert step.get("llm_call_count") or not {"metrics", "reasoning_content"} & step.keys()
+        [again] = map(other.load, import_file(other, saved(written)).changes)
+        state = log.load(session_id)
+        assert [turn.outcome for turn in again.turns] == [turn.outcome for turn in state.turns]
+        assert (turns(again), again.task, again.end) == (turns(state), state.task, state.end)
+        assert (again.player, again.mixed) == (state.player, state.mixed)
+
+
+def test_atif_passes_harbors_validator(log, every_kind, tmp_path):
+    if not (python := os.environ.get("CODETURN_HARBOR")):
+        pytest.skip("CODETURN_HARBOR does not name a Python that has Harbor")
+    for path, _ in export_to(log, every_kind, "atif", tmp_path / "out"):
+        checked = subprocess.run([python, "-m", "harbor.utils.trajectory_validator", path])
+        assert checked.returncode == 0
+
+
+@pytest.mark.parametrize("name", ["atif", "chat"])
+def test_our_own_export_is_linked_to_its_task_again(log, other, saved, played, solved_again, name):
+    [again] = map(other.load, import_file(other, saved(*lines(log, name, played.id))).changes)
+    assert [turn.action.strip() for turn in again.turns] == ACTIONS
+    assert (again.rules.name, solved_again(other, again)) == ("imported", True)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "replies"),
+    [(None, [block("ls"), block(":submit")]), ("tools", [call("run", code="ls"), call("submit")])],
+)
+def test_chat_is_what_the_model_was_sent(log, any_backend, task, server, strategy, replies):
+    server.says(*replies)
+    player = named_player("openai/tiny", server.url, strategy)
+    with begin(log, any_backend, task, player.actor) as session:
+        play_out(session, player)
+    [example], request = lines(log, "chat", session.state.id), server.requests[-1]
+
+    def essence(messages):
+        return [(m["role"], m.get("content") or "", m.get("tool_calls")) for m in messages]
+
+    assert essence(example["messages"][:-1]) == essence(request["messages"])
+    assert "submit" in json.dumps(example["messages"][-1])
+    assert example.get("tools") == request.get("tools")
+    steps = lines(log, "atif", session.state.id)[0]["steps"]
+    assert [step["source"] for step in steps] == ["system", "user", "agent", "agent"]
+
+
+def test_chat_tells_a_persons_turns_as_a_model_would_have_had_them(log, forked):
+    [example] = lines(log, "chat", forked.id)
+    roles = [message["role"] for message in example["messages"]]
+    assert roles == ["system", *["user", "assistant"] * 3]
+    actions = [message["content"] for message in example["messages"][2::2]]
+    assert actions == [f"```bash\n{action}\n```" for action in ("false", "ls", ":give-up")]
+    assert "[exit code 1]" in example["messages"][3]["content"]
+
+
+def test_chat_gives_an_imported_conversation_back_and_skips_a_silent_one(log, imported, saved):
+    original = logs.conversation()
+    states = imported(saved(original, {"messages": [said("user", "Hello?")]}))
+    del original["model"]
+    assert lines(log, "chat", *(state.id for state in states)) == [original]
+
+
+def test_chat_does_not_teach_twice_what_a_shortened_request_repeats(log, imported, saved):
+    again = [said("user", "Shorter."), said("assistant", "One."), said("user", "1")]
+    steps = [
+        {"response": "One.", "query": [said("user", "Go.")]},
+        {"response": "Two.", "query": again},
+    ]
+    [state] = imported(saved({"trajectory": steps, "info": {}}))
+    first, second = (example["messages"] for example in lines(log, "chat", state.id))
+    assert first == [said("user", "Go."), said("assistant", "One.")]
+    assert [message.get("weight") for message in second] == [None, 0, None, None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["=1+1", "+1", "-1", "@SUM(A1)", " \n=1", "\t1", "\uff1d1", "007", "12e4", "3/4", "TRUE"],
+)
+def test_what_a_spreadsheet_would_compute_or_convert_is_guarded(text):
+    assert guarded(text) == f"'{text}"
+
+
+@given(st.lists(st.text(st.characters(codec="utf-8", min_codepoint=1)), min_size=2, max_size=2))
+def test_any_text_can_be_had_back_from_its_cell(texts):
+    write_csv(written := io.StringIO(), ["a", "b", "c"], [[*texts, -1]])
+    _, [*cells, number] = csv.reader(io.StringIO(written.getvalue(), newline=""))
+    assert ([cell.removeprefix("'") for cell in cells], number) == (texts, "-1")
+    assert not any(cell.lstrip().startswith(("=", "+", "-", "@")) for cell in cells)
+
+
+def test_csv_has_a_row_a_turn_and_leaves_the_unknown_empty(log, imported, saved):
+    first = logs.episode(actions=["=cmd()", "x" * 40_000], rewards=[0, 1])
+    states = imported(saved(logs.results(first, logs.episode(1, actions=["skip"], rewards=[0]))))
+    log.annotate(states[0].id, events.Noted(1, "@note", ("odd",)))
+    rows = list(csv.DictReader(io.StringIO(exported(log, "csv", *(s.id for s in states)))))
+    assert [(row["turn"], row["solved"], row["reward"]) for row in rows] == [
+        ("1", "1", "0.0"),
+        ("2", "1", "1.0"),
+        ("", "0", ""),
+    ]
+    assert [rows[0][key] for key in ("action", "notes", "labels")] == ["'=cmd()", "'@note", "odd"]
+    assert {rows[0][key] for key in ("at", "duration", "exit_code", "cost")} == {""}
+    assert len(rows[1]["action"]) < 32_767
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), set(), ""
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes |= {name for name, value in attributes if not value.startswith("#")}
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_a_page_shows_all_text_as_text_and_loads_nothing(log, imported, saved):
+    calls = [{"id": HOSTILE, "function": {"name": HOSTILE, "arguments": HOSTILE}}]
+    messages = [
+        said("user", HOSTILE),
+        said("assistant", HOSTILE, tool_calls=calls, reasoning=HOSTILE),
+        said("tool", HOSTILE),
+        said("assistant", HOSTILE),
+    ]
+    [state] = imported(saved({"messages": messages, "model": HOSTILE, "task_id": HOSTILE}))
+    log.annotate(state.id, events.Noted(1, HOSTILE, (HOSTILE,), actor=state.player))
+    source = exported(log, "html", state.id)
+    page = Page(source)
+    assert not {"script", "img", "link"} & page.tags
+    assert not {"src", "href", "onerror"} & page.attributes
+    assert page.text.count(HOSTILE.replace("\x1b", "␛")) >= 14
+    assert "\x1b" not in source
+
+
+def test_a_page_tells_of_a_fork_and_keeps_the_reference_out(log, task, forked):
+    text = Page(exported(log, "html", forked.id)).text
+    assert all(part in text for part in ("Turn 2", "exit 1", "Count.", "server.log", "gave up"))
+    assert task.reference.strip() not in text
+
+
+def test_one_bad_file_does_not_stop_the_others(saved, tmp_path):
+    good = saved(logs.results(logs.episode()))
+    done = run("import", tmp_path / "nothing", good, "--as", "mine")
+    assert (done.exit_code, "1 session added" in done.stdout) == (2, True)
+    assert "nothing: No such file" in done.stderr
+    assert "codeturn suite add intercode-sql" in done.stderr
+    counts = json.loads(run("import", good, "--json").stdout)
+    assert (counts["format"], counts["added"], counts["unchanged"]) == ("intercode", 0, 1)
+    assert json.loads(run("sessions", "--json").stdout)["player"] == "mine"
+
+
+def test_export_takes_ids_filters_files_and_folders(imported, saved, tmp_path):
+    solved, failed = imported(saved(logs.EVERY["intercode"]()))
+    only = json.loads(run("export", "--format", "atif", "--verdict", "failed").stdout)
+    assert only["session_id"] == failed.id
+    written = json.loads(run("export", solved.id[:6], "-o", tmp_path / "a.csv", "--json").stdout)
+    assert written == {"file": str(tmp_path / "a.csv"), "format": "csv", "sessions": 1}
+    assert "Wrote 2 sessions" in run("export", "--format", "html", "-o", tmp_path / "pages").stdout
+    assert {path.stem for path in (tmp_path / "pages").iterdir()} == {solved.id, failed.id}
+    with pytest.raises(BadInput, match="Name a folder"):
+        run("export", "-o", tmp_path / "both.json")
+    with pytest.raises(BadInput, match="nothing to export"):
+        run("export", "--player", "nobody")
+
+
+def test_a_failed_export_spoils_no_file(log, imported, saved, monkeypatch):
+    [state] = imported(path := saved(logs.conversation()))
+    before = path.read_bytes(), sorted(path.parent.iterdir())
+    with pytest.raises(BadInput, match="is the log itself"):
+        run("export", "-o", log.path)
+
+    def fill_the_disk(log, ids, file):
+        file.write("half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setitem(WRITERS, "jsonl", Writer(fill_the_disk, ".jsonl"))
+    with pytest.raises(BadInput, match=r"run\.json: No space left"):
+        run("export", state.id, "--format", "jsonl", "-o", path)
+    assert (path.read_bytes(), sorted(path.parent.iterdir())) == before

@@ -1,0 +1,193 @@
+"""Agents' logs and conversations, as sessions."""
+
+import json
+
+import pytest
+
+from codeturn.sessions.events import Message, Usage
+from codeturn.sessions.formats.importing import import_file
+from codeturn.sessions.players.conversation import request_for
+from codeturn.sessions.store.filters import Filter
+from support import logs
+from support.logs import said, turns
+from support.suites import UPSTREAM, stand_in
+
+WEATHER = [
+    ("Where?", "Oslo or Lima."),
+    ('weather(city="Oslo")', "2 C"),
+    ('weather(city="Lima")', "19 C"),
+]
+
+
+@pytest.mark.parametrize("name", logs.EVERY)
+def test_each_format_is_detected_and_imported_once_without_keys(log, saved, name):
+    first = import_file(log, saved(logs.EVERY[name]()))
+    again = import_file(log, saved(logs.EVERY[name](), name="renamed.txt"))
+    assert (first.format, set(first.changes.values())) == (name.split()[0], {"added"})
+    assert again.changes == dict.fromkeys(first.changes, "unchanged")
+    assert all("sk-1" not in str(log.events(session_id)) for session_id in first.changes)
+
+
+def test_a_conversation_has_a_turn_for_each_call_and_each_answered_message(log, imported, saved):
+    [state] = imported(saved(logs.conversation()))
+    assert (state.player.name, state.task.instructions) == ("tiny", "Which is warmer?")
+    assert (turns(state), state.reply.text, state.solved) == (WEATHER, "Lima.", None)
+    sent = [message["content"] for message in logs.conversation()["messages"][:-1]]
+    assert [message.content for message in request_for(state, state.reply)] == sent
+    assert log.ids(Filter(phrases=("19 C", "Oslo", "Lima"))) == [state.id]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        lambda whole: [whole["messages"]],
+        lambda whole: whole["messages"],
+        lambda whole: [[whole]],
+        lambda whole: [{key: json.dumps(value) for key, value in whole.items()}],
+    ],
+    ids=["bare", "a message a line", "in a list", "in strings"],
+)
+def test_a_conversation_is_the_same_however_it_is_wrapped(imported, saved, lines):
+    [state] = imported(saved(*lines(logs.conversation())))
+    assert turns(state) == WEATHER
+
+
+def test_a_file_that_has_grown_adds_only_its_new_lines_and_equal_ones_stay_apart(log, saved):
+    line = logs.conversation()
+    import_file(log, saved(line))
+    grown = import_file(log, saved(line, line, line | {"model": "big", "reward": 1}))
+    assert list(grown.changes.values()) == ["unchanged", "added", "added"]
+    assert [summary.player.name for summary in log.find(Filter(verdict="solved"))] == ["big"]
+
+
+def test_older_and_newer_forms_of_calls_are_read(imported, saved):
+    legacy = [
+        said("developer", [{"type": "text", "text": "Go."}, {"type": "image_url"}]),
+        said("assistant", None, function_call={"name": "f", "arguments": "{oops"}),
+        said("function", "1", name="f"),
+        said("assistant", None, tool_calls=[logs.tool_call("z", "write", text="a\nb")]),
+    ]
+    responses = [
+        said("user", [{"type": "input_text", "text": "Go."}]),
+        {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Hm."}]},
+        {"type": "function_call", "call_id": "c", "name": "f", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "c", "output": "2"},
+    ]
+    old, new = imported(saved({"messages": legacy}, {"messages": responses}))
+    assert old.task.instructions == "Go.\n[image]"
+    assert turns(old) == [("f({oops)", "1"), ("write\ntext: a\nb", None)]
+    assert (turns(new), new.turns[0].reply.reasoning) == ([("f()", "2")], "Hm.")
+
+
+def test_an_inspect_sample_keeps_its_requests_tokens_times_and_verdict(log, imported, saved):
+    [state] = imported(saved(logs.inspect_log()))
+    assert (state.task.name, state.player.name) == ("inspect-halve/1", "acme/tiny")
+    assert (turns(state), state.reply.text) == ([("half(x=3)", "It is odd.")], "It is 1.5.")
+    reply, outcome = state.turns[0].reply, state.turns[0].outcome
+    assert (reply.reasoning, reply.text, reply.usage) == ("Odd?", "Trying.", Usage(15, 2))
+    assert reply.sent == (Message("user", "Halve 3."),)
+    assert reply.tools[0]["function"]["description"] == "Halves."
+    assert (outcome.failed, outcome.exit_code, outcome.duration) == (True, None, 1.5)
+    assert (state.solved, state.start.at, state.active) == (True, 1735689600, 4.0)
+    assert state.start.source.details["scores"]["judge"]["value"] == "I"
+    assert (state.start.settings, log.task(state.start.task_hash).reference) == ({"seed": 4}, "1.5")
+
+
+@pytest.mark.parametrize(
+    ("changes", "status", "solved"),
+    [
+        ({"scores": {"s": {"value": "P"}}}, "submitted", False),
+        ({"scores": {"s": {"value": {"ok": True}}}}, "submitted", True),
+        ({"scores": {"s": {"value": {"a": 1, "b": 0}}}}, "submitted", None),
+        ({"scores": {"s": {"value": 7}}}, "submitted", None),
+        ({"scores": {"s": {"value": float("nan")}}}, "submitted", None),
+        ({"scores": None, "error": {"message": "Boom."}}, "error", None),
+        ({"scores": {"s": {"value": "no"}}, "limit": {"type": "token"}}, "limit", False),
+    ],
+)
+def test_inspects_endings(imported, saved, changes, status, solved):
+    [state] = imported(saved(logs.inspect_log(logs.inspect_sample(**changes))))
+    assert (state.status, state.solved) == (status, solved)
+
+
+@pytest.mark.parametrize("write", [logs.write_archive, logs.write_zstandard_archive])
+@pytest.mark.parametrize("header", ["header.json", "_journal/start.json"])
+def test_an_archive_holds_the_same_sessions_as_its_json(log, other, saved, tmp_path, write, header):
+    samples = [logs.inspect_sample(epoch=epoch) for epoch in (1, 2)]
+    members = {f"samples/1_epoch_{sample['epoch']}.json": sample for sample in samples}
+    path = write(tmp_path / "run.eval", members | {header: logs.inspect_header()})
+    ids = list(import_file(log, path).changes)
+    assert list(import_file(other, saved(logs.inspect_log(*samples))).changes) == ids
+    assert [log.events(i)[1:] for i in ids] == [other.events(i)[1:] for i in ids]
+    assert len(ids) == 2
+
+
+def test_inspects_humaneval_is_linked_if_its_tests_are_ours(log, imported, saved, solved_again):
+    stand_in("humaneval")
+    row = json.loads((UPSTREAM / "human-eval/data/HumanEval.jsonl").read_text().splitlines()[0])
+    answer = said("assistant", "```python\n    return max(numbers)\n```")
+    same = logs.inspect_sample(id="HumanEval/0", messages=[answer], metadata=row, events=[])
+    changed = same | {"epoch": 2, "metadata": row | {"test": "assert False"}}
+    linked, apart = imported(saved(logs.inspect_log(same, changed)))
+    assert (linked.task.name, apart.task.environment) == ("humaneval/0", "absent")
+    assert solved_again(log, linked)
+
+
+def test_mini_swe_agent_v1(imported, saved):
+    state, bare = imported(saved(logs.mini_v1(), logs.mini_v1()["messages"]))
+    expected = [("cat x", "no x\n"), ("", "Give exactly one action."), ("echo DONE", "patch")]
+    assert turns(state) == turns(bare) == expected
+    endings = [(turn.outcome.exit_code, turn.outcome.invalid) for turn in state.turns]
+    assert endings == [(1, False), (None, True), (None, False)]
+    assert (state.task.name, state.usage) == ("swe/acme__shop-1", Usage(21, 3, 0.75))
+    assert (state.status, state.solved, state.turns[0].reply.reasoning) == (
+        "submitted",
+        None,
+        "Hm.",
+    )
+
+
+def test_mini_swe_agent_v2(imported, saved):
+    ended = [logs.mini_v2() | {"info": {"exit_status": how}} for how in ("LimitsExceeded", "")]
+    state, *others = imported(saved(logs.mini_v2(), *ended))
+    expected = [("ls", "x\n"), ("sleep 9", ""), ("", "Call a tool."), ("echo DONE", "patch")]
+    assert turns(state) == expected
+    assert (state.turns[1].outcome.timed_out, state.turns[2].reply.text) == (True, "No call.")
+    assert "No call." not in str(request_for(state, state.turns[3].reply))
+    assert (state.usage, state.start.at) == (Usage(None, None, 1.5), 100)
+    assert [other.status for other in others] == ["limit", "open"]
+
+
+def test_swe_agent_leaves_out_demonstrations_and_keeps_refused_steps(imported, saved):
+    only_history = {"history": logs.swe_agent()["history"]}
+    state, told = imported(saved(logs.swe_agent("submitted (exit_cost)"), only_history))
+    assert turns(state) == [("", "Bad form."), ("ls\n", "x")]
+    assert (state.task.name, state.task.instructions) == ("swe/acme__shop-1", "Mend it.")
+    assert (state.player.name, state.status, state.solved) == ("tiny", "limit", None)
+    assert turns(told) == [("ls", "x\nbash-$")]
+
+
+def test_atif_with_a_subagent_and_harbors_verdict(imported, saved):
+    trial = {"task_name": "copy", "verifier_result": {"rewards": {"reward": 1}}}
+    saved(trial, name="trial/result.json")
+    whole = logs.atif(session_id="top", subagent_trajectories=[logs.atif()])
+    state, helper = imported(saved(whole, name="trial/agent/trajectory.json"))
+    assert (state.task.name, state.task.instructions) == ("atif/copy", "Copy this.\n[image]")
+    assert turns(state) == [('shell(line="ls")', "x"), ('shell(line="pwd")', "/")]
+    assert (state.solved, state.usage, state.start.at) == (True, Usage(9, 3, 0.5), 1735689600)
+    assert state.turns[0].reply.sent[-1] == Message("assistant", "Earlier.")
+    assert (helper.solved, helper.start.source.details["subagent_of"]) == (None, "top")
+
+
+def test_the_published_samples(log, data):
+    found = {}
+    for path in sorted((data / "trajectories").glob("*/*")):
+        states = list(map(log.load, import_file(log, path).changes))
+        found[path.name] = [(len(state.turns), state.solved) for state in states]
+    assert found["arithmetic-with-tool.json"] == [(1, True), (1, True)]
+    assert found["log_message_deduplication.eval"] == [(5, False)]
+    assert found["retry-2-then-success.eval"] == [(0, None)]
+    assert found["django__django-16255.traj.json"] == [(17, None)]
+    assert found["humanevalfix-python-0.traj"] == [(5, None)]
+    assert found["openhands_hello-world.trajectory.json"] == [(2, None)]
+    assert len(found["stock_toolcall_validation.jsonl"]) == 10
