@@ -50,11 +50,11 @@ for _name in _COMMANDS:
         codeturn.add_command(getattr(importlib.import_module(f"codeturn.cli.{_name}"), _name))
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        codeturn(prog_name="codeturn")
+        codeturn(arguments, prog_name="codeturn")
     except CodeturnError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, BadInput) else 1)

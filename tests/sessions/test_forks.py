@@ -13,6 +13,7 @@ from codeturn.studies.continuing import Relay, after, play_forks
 from codeturn.studies.jobs import play_out
 from codeturn.studies.pool import LocalPool
 from codeturn.tasks.worlds.shared import Shared
+from support.model_server import block
 from support.playing import SCRIPT, bash_task, begin, play, python_task, sql_task
 
 PERSON = Actor("person", "p07")
@@ -107,7 +108,7 @@ def test_a_session_that_is_still_being_played_can_be_forked(log, any_backend, fo
 def test_samples_go_on_apart_and_are_counted(log, any_backend, server):
     parent = play(log, any_backend, bash_task(), ["ls", "true"])
     for action in ("cat a.txt", ":submit", ":submit", "cat a.txt", ":submit"):
-        server.say(f"```bash\n{action}\n```")
+        server.says(block(action))
     model = ModelPlayer(server.model())
     plan = Plan(log, Branch(parent.id, 1, model.actor, model.settings, "It is short."))
     player = Relay(ScriptPlayer(after(1, ["wc a.txt"]), SCRIPT), 2, model)

@@ -9,12 +9,28 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+
+from codeturn.cli.main import main
 
 CODETURN = [sys.executable, "-m", "codeturn"]
 sees_sandbox_processes = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc")
 
 
 def codeturn(*arguments, **options):
+    """The command, in this process, which is far quicker. With `options`, in one of its own."""
+    if options:
+        return in_a_process(*arguments, **options)
+    with CliRunner().isolation() as (stdout, stderr, _):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        sys.stdout.flush()
+        sys.stderr.flush()
+        printed = stdout.getvalue().decode(), stderr.getvalue().decode()
+    return subprocess.CompletedProcess(arguments, ended.value.code or 0, *printed)
+
+
+def in_a_process(*arguments, **options):
     command = [*CODETURN, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=200, **options)
     assert "Traceback" not in done.stderr, done.stderr

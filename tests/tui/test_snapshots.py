@@ -1,8 +1,8 @@
 """Every screen, as text. After a change, run pytest with --snapshot-update and read the diff."""
 
 import pytest
-from msgspec.structs import replace
 
+from codeturn.sessions import display
 from codeturn.tasks import suites
 from support.model_server import Reply, block
 from support.playing import play
@@ -58,10 +58,23 @@ async def test_watch(open_app, server, snapshot):
 async def test_replay(open_app, log, any_backend, snapshot, size, monkeypatch):
     actions = ["nosuch", "echo more >> a.txt", ":check"]
     state = play(log, any_backend, suites.find_task("test/bash"), actions)
-    provenance = replace(state.start.provenance, backend="local")
-    state = replace(state, start=replace(state.start, provenance=provenance, task_hash="older"))
+    monkeypatch.setattr(suites, "has_changed", lambda *_: True)
+    monkeypatch.setattr(display, "origin", lambda _: "Played by script.")  # It names the back end.
     monkeypatch.setattr("subprocess.Popen", None)  # Replay starts no sandbox.
     async with open_app(replay=state.id, size=size) as user:
         await user.sees("The task has changed since")
         await user.press("right", "right")
+        assert await user.frame() == snapshot
+
+
+async def test_compare(open_app, log, any_backend, snapshot):
+    task = suites.find_task("test/bash")
+    first = play(log, any_backend, task, ["ls", "cat b.txt"])
+    play(log, any_backend, task, ["ls", "cat a.txt"])
+    async with open_app(replay=first.id) as user:
+        await user.sees("Replay of")
+        await user.press("c")
+        await user.sees("With:")
+        await user.press("enter")
+        await user.sees("First difference")
         assert await user.frame() == snapshot

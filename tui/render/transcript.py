@@ -18,7 +18,7 @@ class Transcript:
     """Keeps each turn's block, so that a new turn costs the same however many came before."""
 
     def __init__(self, *, detailed: bool) -> None:
-        """While a session is played, a person sees what a model would: diffs and notes are detail."""
+        """In play, a person sees only what a model would: diffs and notes come with detail."""
         self._detailed = detailed
         self._made: dict[int, tuple[object, Block]] = {}
 
