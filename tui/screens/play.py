@@ -35,6 +35,8 @@ class PlayScreen(TimedScreen):
 
     def __init__(self, task: TaskView, opener: Opener) -> None:
         super().__init__(task, opener, _HINTS[task.language])
+        self._reopening = ""
+        """The draft of a file, until its editor holds it."""
 
     async def opened(self, draft: Draft) -> None:
         await super().opened(draft)
@@ -44,13 +46,15 @@ class PlayScreen(TimedScreen):
         self._put_back(draft.text)
         if draft.file:
             edit = parse_action(draft.file)
-            self._edit(edit.path, edit.body)
+            self._reopening = draft.file
+            await self._edit(edit.path, edit.body).wait()
+            self._reopening = ""
         elif self._has_one_attempt:
             self._edit(SOLUTION)
 
     def draft(self) -> tuple[str, str]:
         unsent = "\n".join(filter(None, [*self.waiting, self.prompt.editor.text]))
-        return unsent, self._file.action.text if self._file else ""
+        return unsent, self._file.action.text if self._file else self._reopening
 
     def redraw(self) -> None:
         super().redraw()

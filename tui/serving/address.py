@@ -15,7 +15,7 @@ class Address:
             raise BadInput(f"To listen on {host}, give the --public-url that participants open.")
         self._host = host
         self._port = port
-        self._public = public_url and _checked(public_url)
+        self._public = None if public_url is None else _checked(public_url)
 
     @property
     def url(self) -> str:

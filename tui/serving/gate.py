@@ -19,21 +19,18 @@ class Gate:
     def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
         self._now = now
         self._tickets: dict[str, Ticket] = {}
-        self._tries: list[tuple[float, str]] = []
+        self._wrong: list[tuple[float, str]] = []
 
-    def may_try(self, client: str) -> bool:
-        """A try counts as wrong until `admit`, so that many at once cannot outrun the limit."""
-        now = self._now()
-        self._tries = [(at, who) for at, who in self._tries if at > now - WINDOW]
-        if sum(who == client for _, who in self._tries) >= WRONG_CODES:
-            return False
-        self._tries.append((now, client))
-        return True
+    def is_shut_to(self, client: str) -> bool:
+        since = self._now() - WINDOW
+        self._wrong = [(at, who) for at, who in self._wrong if at > since]
+        return sum(who == client for _, who in self._wrong) >= WRONG_CODES
 
-    def admit(self, client: str, ticket: Ticket) -> str:
+    def turn_away(self, client: str) -> None:
+        self._wrong.append((self._now(), client))
+
+    def admit(self, ticket: Ticket) -> str:
         """A new token. It takes the place of any that the participant had."""
-        if theirs := [each for each in self._tries if each[1] == client]:
-            self._tries.remove(theirs[-1])
         for token, held in list(self._tickets.items()):
             if held.pseudonym == ticket.pseudonym:
                 self.revoke(token)

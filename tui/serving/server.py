@@ -38,6 +38,7 @@ class Server:
         self._address = address
         self._max_connections = max_connections
         self._gate = Gate()
+        self._checking = asyncio.Lock()
         self._seats: dict[str, Seat] = {}
 
     def run(self, ready: Callable[[str], object]) -> None:
@@ -84,15 +85,17 @@ class Server:
             code = ""
         forwarded_for = ",".join(request.headers.getall("X-Forwarded-For", ()))
         client = self._address.client(request.remote or "", forwarded_for)
-        if not self._gate.may_try(client):
-            return _page("join", "Too many wrong codes. Wait for a minute, then try again.", 429)
-        participant = await asyncio.to_thread(participation.find, self._log, code)
-        if participant is None:
-            return _page("join", "That is not a participant code. Please check it.", 403)
+        async with self._checking:  # One at a time, so that a burst cannot outrun the limit.
+            if self._gate.is_shut_to(client):
+                return _page("join", "Too many wrong codes. Please wait for a minute.", 429)
+            participant = await asyncio.to_thread(participation.find, self._log, code)
+            if participant is None:
+                self._gate.turn_away(client)
+                return _page("join", "That is not a participant code. Please check it.", 403)
         response = web.Response(status=303, headers={"Location": "./"})
         response.set_cookie(
             _COOKIE,
-            self._gate.admit(client, Ticket(participant.pseudonym, code)),
+            self._gate.admit(Ticket(participant.pseudonym, code)),
             path=self._address.path,
             secure=self._address.is_secure,
             httponly=True,

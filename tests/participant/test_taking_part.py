@@ -1,0 +1,163 @@
+import pytest
+from click.testing import CliRunner
+
+from codeturn.cli.join import join
+from codeturn.sessions.store.connection import LogError
+from codeturn.studies.study import participation, tables
+from codeturn.studies.study.steps import ConsentStep
+from support.studies import go_on, joined
+
+YEARS = {"id": "years", "text": "How many [/years]?", "kind": "number", "min": 0}
+HARD = {"id": "hard", "text": "Was it hard?", "kind": "scale", "choices": ["No", "[b]Yes"]}
+COMMENT = {"id": "comment", "text": "Anything else?", "required": False}
+
+
+async def test_a_whole_study_needs_only_the_mouse_beside_typing(log, study, take_part):
+    design = study(
+        "sql",
+        practice=["bash"],
+        before=[YEARS],
+        after_task=[HARD, COMMENT],
+        conditions=[{"name": "hurried", "instructions": "Work [/fast]."}],
+    )
+    participant = joined(log, design, scripted=True)
+    async with take_part(participant) as user:
+        await user.sees("What is recorded")
+        await user.press("enter")  # Consent takes more than a stray key.
+        assert "(script)" in user.screen
+        await user.click("I agree")
+        await user.sees("How many [/years]?")
+        await user.type("-1")
+        await user.click("Continue")
+        await user.sees("at least 0")
+        await user.press("home", "delete")
+        await user.click("Continue")
+        await user.sees("Practice 1 of 1")
+        assert "Print a" not in user.screen
+        await user.click("Start")
+        await user.sees("Guide: read the task")
+        await user.run("cat a.txt\n")
+        await user.click("Menu")
+        await user.click("Test your answer")
+        await user.sees("Guide: try Pause")
+        await user.click("Submit ^o")
+        await user.click("Submit  ")
+        await user.sees("You solved it.")
+        await user.click("Continue")
+        await user.sees("Work [/fast].")
+        assert "hurried" not in user.screen
+        await user.click("Start")
+        await user.sees("Task 1 of 1  The fruit")
+        assert "test/sql" not in user.screen
+        await user.type("select name from fruit;\n:submit\n")
+        await user.click("[b]Yes")
+        await user.click("Continue")
+        await user.sees("Your completion code")
+        code = participant.next_step().completion_code
+        assert code in user.screen
+        await user.click("Copy the code")
+        await user.sees("clipboard")
+        assert user.app.clipboard == code
+    assert code in user.app.journey.farewell
+    answers = {row.question: row.value for row in tables.select(log, tables.Answer)}
+    assert answers == {"years": 1, "hard": 2, "comment": None}
+    assert [(s.player, s.solved) for s in log.sessions()] == [(participant.actor, True)] * 2
+
+
+async def test_a_participant_stops_and_comes_back_to_a_stopped_clock(
+    log, study, take_part, any_backend
+):
+    participant = joined(log, study("bash"), scripted=True)
+    go_on(participant, any_backend, tasks=0)
+    async with take_part(participant) as user:
+        await user.click("Start")
+        await user.sees("turn 0/30")
+        await user.type("sleep 20\nhalf")
+        await user.sees("Interrupt")
+        await user.press("ctrl+c")
+        await user.sees("it was interrupted")
+        await user.press("escape")
+        await user.click("Leave  ")
+        await user.sees("its clock is stopped")
+        assert "Print a" not in user.screen
+        await user.click(" Stop for now f1")
+        await user.until(lambda: user.app.return_code == 0)
+    async with take_part(participant) as user:
+        await user.click("Continue")
+        await user.sees("half")
+        assert (len(user.state.turns), user.state.mixed) == (1, False)
+    assert len(list(log.sessions())) == 1
+
+
+async def test_declining_starts_nothing_and_withdrawing_erases_everything(
+    log, study, invite, take_part, any_backend
+):
+    code = invite(study("bash")).code
+    participant = participation.find(log, code)
+    async with take_part(participant) as user:
+        await user.click("I do not agree")
+        await user.sees("You have not agreed")
+    assert isinstance(participant.next_step(), ConsentStep)
+    go_on(participant, any_backend)
+    async with take_part(participant) as user:
+        await user.click("Menu")
+        await user.click("erase your data")
+        await user.click("Withdraw  ")
+        await user.sees("has been erased")
+    assert (participation.find(log, code), list(log.sessions())) == (None, [])
+
+
+async def test_faults_of_ours_can_be_tried_again_or_skipped(
+    log, study, take_part, any_backend, monkeypatch
+):
+    def refuse(*_, **__):
+        raise LogError("The disk is full.")
+
+    participant = joined(log, study("broken"), scripted=True)
+    async with take_part(participant) as user:
+        with monkeypatch.context() as patch:
+            patch.setattr(participant, "consent", refuse)
+            await user.click("I agree")
+            await user.sees("The disk is full.")
+        await user.click("Try again")
+        await user.click("I agree")
+        with monkeypatch.context() as patch:
+            patch.setattr(participant, "open", refuse)
+            await user.click("Start")
+            await user.sees("The disk is full.")
+        await user.click("Start")
+        await user.sees("turn 0/30")
+        await user.type(":check\n")
+        await user.sees("our fault")
+        assert "no-such-command" not in user.screen
+        await user.click("Skip this task")
+        await user.sees("Your completion code")
+
+
+async def test_someone_still_typing_at_the_time_limit_presses_no_button(
+    log, study, take_part, any_backend
+):
+    participant = joined(log, study("bash", rules={"time_limit": 900}), scripted=True)
+    go_on(participant, any_backend, tasks=0)
+    async with take_part(participant) as user:
+        await user.click("Start")
+        await user.sees("/15:00")
+        await user.type("cat a.txt")
+        user.app.screen.session._clock.set(900)
+        await user.sees("The time limit was reached")
+        await user.type(" | sort\n")
+        assert "Your work was handed in" in await user.frame()
+    assert [(s.status, s.solved) for s in log.sessions()] == [("limit", True)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["WRONG"], "not the code of a participant"),
+        (["CODE", "--db", "absent.db"], "There is no log"),
+        ([], "needs a terminal"),
+    ],
+)
+def test_join_says_what_is_wrong(study, invite, arguments, cause):
+    result = CliRunner().invoke(join, arguments, input=invite(study("bash")).code)
+    assert cause in str(result.exception)
