@@ -6,13 +6,16 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$python && break; done)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check
 
-.PHONY: run test lint bench
+.PHONY: run test test-slow lint bench
 
 run: $(VENV)/.app
 	@$(BIN)/codeturn $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist worksteal -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses 3 --dist worksteal -m slow $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
