@@ -116,6 +116,8 @@ class TestRun(Record, frozen=True):
     called_first: bool
     reached_for: str | None
     """An outside host that the code tried to look up or reach, if that was watched."""
+    killed: bool = False
+    """The process got SIGKILL, and not from one of our limits."""
 
 
 class FileText(Record, frozen=True):

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from codeturn.sandbox.guest.wire import KILLED
 from codeturn.sandbox.records import Execution, TestResult, TestRun
 
 
@@ -27,9 +28,9 @@ def collate(
                 TestResult(name, "timeout" if _stalled(latest, run) else "not-run", cause)
             )
     host = next((str(report["host"]) for report in reports if "host" in report), None)
-    return TestRun(
-        tuple(results), run.duration, any("called" in report for report in reports), host
-    )
+    called = any("called" in report for report in reports)
+    killed = run.exit_code == KILLED and not run.stopped
+    return TestRun(tuple(results), run.duration, called, host, killed)
 
 
 def _stalled(latest: dict[str, Any], run: Execution) -> bool:

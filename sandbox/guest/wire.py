@@ -10,6 +10,8 @@ from typing import Any
 Message = dict[str, Any]
 
 MAX_MESSAGE = 64 << 20
+KILLED = 137
+"""The exit code of a process that got SIGKILL."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

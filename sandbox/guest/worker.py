@@ -14,7 +14,7 @@ from . import processes
 from .child import NOTHING, REPLIES, REQUEST, STATE, WAKE, Child, read_whole
 from .runner import Runner
 from .supervisor import Run, Supervisor
-from .wire import Message, frame, write_all
+from .wire import KILLED, Message, frame, write_all
 
 
 def tell(message: Message) -> None:
@@ -30,7 +30,17 @@ class Worker(Runner):
         self._service = service
 
     def call(self, method: str, timeout: float, **arguments: object) -> Run:
-        return self.run(json.dumps([method, arguments]).encode(), timeout)
+        if self.died and not self._supervisor.exceeded_while_idle:
+            self._end_if_database()
+        run = self.run(json.dumps([method, arguments]).encode(), timeout)
+        if run.child.exit_code == KILLED and not run.stopped:
+            self._end_if_database()
+        return run
+
+    def _end_if_database(self) -> None:
+        """SQL cannot kill a process, so this is our fault, and the host rebuilds the sandbox."""
+        if self._service in ("database", "mysql"):
+            sys.exit("the database died")
 
     def _prepare(self) -> None:
         # Waiting for the child to be ready keeps its imports out of the first action's time.
