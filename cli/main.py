@@ -1,32 +1,49 @@
 """The `codeturn` command. Modules import what they need when they run, so `--help` is quick."""
 
-import importlib.util
+import importlib
 import io
+import itertools
+import os
 import sys
 from typing import Any
 
 import click
 
 from codeturn import __version__
-from codeturn.cli import options, play
+from codeturn.cli import completion, options, play
 from codeturn.cli.output import complain
 from codeturn.errors import BadInput, CodeturnError
 
 # Each command is the function of its name in the module of its name.
-_COMMANDS = (
-    *("play", "tasks", "suite", "run", "grade", "audit", "flag", "doctor"),
-    *("sessions", "show", "replay", "verify", "score", "fork", "compare", "note"),
-    *("import_", "export", "report", "study", "serve"),
-)
+_SECTIONS = {
+    "Tasks": ("tasks", "suite", "audit", "flag"),
+    "Playing": ("play", "run", "grade"),
+    "Debugging": ("sessions", "show", "replay", "fork", "compare", "note", "verify", "score"),
+    "Studies and results": ("study", "serve", "report", "import_", "export"),
+    "Setting up": ("doctor", "completion"),
+}
+
+
+class _InSections(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, functions in _SECTIONS.items():
+            names = [function.removesuffix("_") for function in functions]
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), self.commands[name].short_help or "") for name in names]
+                )
 
 
 @click.group(
+    cls=_InSections,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=options.examples(
         "codeturn",
         "codeturn play starter/sql-01",
         "codeturn run starter --player reference",
+        "codeturn run --help",
     ),
 )
 @click.version_option(__version__, prog_name="codeturn")
@@ -45,14 +62,23 @@ def codeturn(context: click.Context, /, **given: Any) -> None:
         raise click.UsageError(f"Options follow the command: codeturn {command} [OPTIONS] ...")
 
 
-for _name in _COMMANDS:
-    if importlib.util.find_spec(f"codeturn.cli.{_name}"):
-        codeturn.add_command(getattr(importlib.import_module(f"codeturn.cli.{_name}"), _name))
+def _finish(command: click.Command) -> None:
+    command.short_help = command.get_short_help_str(200)  # A whole sentence, which click would cut.
+    completion.attach(command)
+    for below in command.commands.values() if isinstance(command, click.Group) else ():
+        _finish(below)
+
+
+for _name in itertools.chain(*_SECTIONS.values()):
+    codeturn.add_command(getattr(importlib.import_module(f"codeturn.cli.{_name}"), _name))
+_finish(codeturn)
 
 
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if os.environ.get("NO_COLOR") == "":  # Empty means unset, but not to Textual.
+        del os.environ["NO_COLOR"]
     try:
         codeturn(arguments, prog_name="codeturn")
     except CodeturnError as error:

@@ -5,7 +5,6 @@ import click
 from codeturn.cli import options
 from codeturn.cli.output import print_json, print_table, print_text, progress_bar
 
-_PATH = click.Path(path_type=Path, readable=False)
 _LANGUAGE = click.Choice(["bash", "sql", "python"], case_sensitive=False)
 
 
@@ -28,10 +27,14 @@ def suite() -> None:
     )
 )
 @click.argument("name")
-@click.argument("path", type=_PATH, required=False)
+@click.argument("path", type=options.PATH, required=False)
 @click.option("--language", type=_LANGUAGE, help="For a table: the language of its tasks.")
-@click.option("--setup", type=_PATH, metavar="FILE", help="For a table: Bash that makes its files.")
-@click.option("--database", type=_PATH, metavar="FILE", help="For a table: a .sql or .sqlite file.")
+@click.option(
+    "--setup", type=options.PATH, metavar="FILE", help="For a table: Bash that makes its files."
+)
+@click.option(
+    "--database", type=options.PATH, metavar="FILE", help="For a table: a .sql or .sqlite file."
+)
 @options.as_json
 def add(
     name: str,
@@ -69,7 +72,7 @@ def add(
             )
 
 
-@suite.command(name="list")
+@suite.command("list", epilog=options.examples("codeturn suite list", "codeturn suite list --json"))
 @options.as_json
 def list_(as_json: bool) -> None:
     """List the installed suites, and the published ones that are not."""
@@ -98,8 +101,8 @@ def list_(as_json: bool) -> None:
         )
 
 
-@suite.command()
-@click.argument("name")
+@suite.command(epilog=options.examples("codeturn suite remove mine"))
+@click.argument("name", metavar="SUITE")
 @options.as_json
 def remove(name: str, as_json: bool) -> None:
     """Remove a suite. Its logged sessions stay, each with its task."""
@@ -109,8 +112,12 @@ def remove(name: str, as_json: bool) -> None:
     print_json({"suite": name, "installed": False}) if as_json else print_text(f"Removed {name}.")
 
 
-@suite.command()
-@click.argument("name")
+@suite.command(
+    epilog=options.examples(
+        "codeturn suite build intercode-sql", "codeturn suite build starter --sandbox docker"
+    )
+)
+@click.argument("name", metavar="SUITE")
 @options.sandbox
 def build(name: str, sandbox: str | None) -> None:
     """Build what a suite needs now, so that no player waits for it."""
@@ -126,7 +133,7 @@ def build(name: str, sandbox: str | None) -> None:
         "codeturn suite new mine", "codeturn suite new mine/join.toml --language sql"
     )
 )
-@click.argument("path", type=_PATH)
+@click.argument("path", type=options.PATH)
 @click.option("--language", type=_LANGUAGE, help="Write a task in this language only.")
 def new(path: Path, language: str | None) -> None:
     """Write commented task files to start from: a folder of three, or one PATH.toml."""
