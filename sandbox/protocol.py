@@ -1,9 +1,10 @@
 """What a back end provides: a way to start the guest in isolation, and a pipe to it."""
 
 import functools
-import json
+import marshal
 from collections.abc import Callable
 from importlib import resources
+from importlib.util import MAGIC_NUMBER
 from typing import TYPE_CHECKING, Protocol
 
 from codeturn.sandbox.records import Limits
@@ -37,21 +38,25 @@ HOSTNAME = "sandbox"
 # The guest's source arrives on standard input, so none of it is in the sandbox's files.
 GUEST_ARGUMENTS = ["-c", "import sys;del sys.path[0];exec(sys.stdin.buffer.readline())"]
 
+# It uses the import system's frozen core, which every Python has loaded by now.
 _LOADER = """
-import importlib.machinery as machinery
+import marshal, _frozen_importlib as core, _frozen_importlib_external as external
+MAGIC, MODULES = marshal.loads(sys.stdin.buffer.read({size}))
 class Loader:
     def find_spec(self, name, path, target=None):
-        if name in SOURCES:
-            return machinery.ModuleSpec(name, self, is_package=name == "_guest")
+        if name in MODULES:
+            return core.ModuleSpec(name, self, is_package=name == "_guest")
     def create_module(self, spec):
         return None
-    def exec_module(self, module, sources=SOURCES):
-        name = module.__name__
-        exec(compile(sources[name], f"<guest {name}>", "exec"), vars(module))
+    def exec_module(self, module):
+        filename, source, compiled = MODULES[module.__name__]
+        fits = MAGIC == external.MAGIC_NUMBER
+        exec(marshal.loads(compiled) if fits else compile(source, filename, "exec"), vars(module))
 sys.meta_path.append(Loader())
 import _guest.main
 _guest.main.serve()
 """
+_MARSHAL_VERSION = 4  # The newest that Python 3.10 reads.
 
 
 class Link(Protocol):
@@ -90,10 +95,16 @@ class Backend(Protocol):
 
 @functools.cache
 def guest_program() -> bytes:
-    """One line of Python that loads the guest's modules from itself and starts serving."""
-    sources = {
-        f"_guest.{file.name[:-3]}".removesuffix(".__init__"): file.read_text(encoding="utf-8")
-        for file in resources.files("codeturn.sandbox.guest").iterdir()
-        if file.name.endswith(".py")
-    }
-    return f"SOURCES = {json.dumps(sources)}; exec({_LOADER!r})\n".encode()
+    """One line of Python, and the guest's modules, which that line loads.
+
+    Each comes as source, and compiled for a sandbox whose Python is of the same version as ours.
+    """
+    modules = {}
+    for file in resources.files("codeturn.sandbox.guest").iterdir():
+        if file.name.endswith(".py"):
+            name = f"_guest.{file.name[:-3]}".removesuffix(".__init__")
+            filename, source = f"<guest {name}>", file.read_text(encoding="utf-8")
+            code = compile(source, filename, "exec", dont_inherit=True, optimize=0)
+            modules[name] = filename, source, marshal.dumps(code)
+    data = marshal.dumps((MAGIC_NUMBER, modules), _MARSHAL_VERSION)
+    return f"exec({_LOADER.format(size=len(data))!r})\n".encode() + data

@@ -67,6 +67,12 @@ class Sandbox:
         self.idle = False
         self._link.close()
 
+    def answers(self) -> bool:
+        """False if it has died since it was last used."""
+        with contextlib.suppress(SandboxError):
+            return self._ask(bool, "ping")
+        return False
+
     def interrupt(self) -> None:
         """Stop the action that is running, if one is."""
         with self._sending, contextlib.suppress(OSError):

@@ -87,8 +87,7 @@ def is_scored(state: State, outcome: Outcome) -> bool:
 def with_rewards(state: State, outcome: Outcome, environment: Environment) -> Outcome:
     """`outcome`, which is that of the last turn in `state`, with what that turn scored."""
     rules, answer = state.rules, state.answer()
-    scores = environment.paper(answer) if rules.grader == "paper" else environment.grade(answer)
-    rewards = {score.grader: score.value for score in scores}
+    rewards = {score.grader: score.value for score in environment.rewards(answer, rules.grader)}
     told = (reward(rewards[rules.grader]),) * (rules.feedback != "none")
     return replace(outcome, rewards=rewards, notes=(*outcome.notes, *told))
 

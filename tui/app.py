@@ -22,6 +22,7 @@ from codeturn.tasks import suites
 from codeturn.tasks.model import Task
 from codeturn.themes import load_themes
 from codeturn.tui import keys
+from codeturn.tui.ahead import Ahead
 from codeturn.tui.driver import Driver
 from codeturn.tui.launch import Launch
 from codeturn.tui.navigation import Navigation
@@ -54,6 +55,7 @@ class CodeturnApp(App[None]):
         self.launch = launch
         self.person = Actor("person", launch.name or settings.player)
         self.drivers: list[Driver] = []
+        self.ahead = Ahead()
         self.played: list[str] = []
         self.keymap = keys.keymap(settings.keys)
         self._rebound = {
@@ -85,6 +87,7 @@ class CodeturnApp(App[None]):
 
     def finish(self) -> None:
         """After the app has closed: wait for its sessions to be left, and raise what ended it."""
+        self.ahead.close()
         for driver in self.drivers:
             driver.close()
             driver.wait()

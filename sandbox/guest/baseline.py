@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import stat
+from collections.abc import Callable
 
 from .changes import walk
+from .inotify import Activity
 
 # Sockets that linger after their process, and System V objects, have a line each in these.
 _KERNEL_TABLES = (
@@ -17,25 +19,38 @@ _KERNEL_TABLES = (
 
 class Baseline:
     def __init__(self) -> None:
-        self._stamps = _stamps()
+        self._activity = Activity()
+        self._stamps = _stamps(self._activity.watch)
+        # A write to a file that is mounted by itself, as /etc/hosts is, does not reach its folder.
+        with open("/proc/self/mounts", "rb") as mounts:
+            for path in filter(os.path.isfile, (os.fsdecode(line.split()[1]) for line in mounts)):
+                self._activity.watch(path)
+        self._is_clean = True
 
     def restore(self) -> bool:
         """Remove what was added. False if anything else differs: the sandbox is then spent."""
-        now = _stamps()
+        if self._activity.since_last_asked():
+            self._is_clean = self._remove_added()
+            self._activity.since_last_asked()  # That was our own doing.
+        return self._is_clean and not any(map(_has_entries, _KERNEL_TABLES))
+
+    def _remove_added(self) -> bool:
+        # A folder that was removed and made again can have its old number, but has lost its watch.
+        now = _stamps(self._activity.watch)
         if added := now.keys() - self._stamps.keys():
             for path in sorted(added, reverse=True):
                 with contextlib.suppress(OSError):
                     (os.rmdir if stat.S_ISDIR(now[path][0]) else os.unlink)(path)
-            now = _stamps()
-        return now == self._stamps and not any(map(_has_entries, _KERNEL_TABLES))
+                    del now[path]
+        return now == self._stamps
 
 
-def _stamps() -> dict[str, tuple[int, ...]]:
+def _stamps(entering: Callable[[str], None]) -> dict[str, tuple[int, ...]]:
     """No program can set a file's change time back. A folder's moves with its content."""
     return {
         path: (info.st_mode, info.st_ino, info.st_uid, info.st_gid)
         + ((info.st_ctime_ns,) if stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode) else ())
-        for path, info in [("/", os.stat("/")), *walk("/", {"/proc", "/sys"})]
+        for path, info in [("/", os.stat("/")), *walk("/", {"/proc", "/sys"}, entering)]
     }
 
 

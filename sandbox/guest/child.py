@@ -7,8 +7,8 @@ import ctypes
 import os
 import resource
 import signal
+import sys
 import time
-import traceback
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -64,8 +64,8 @@ class Child:
                 )
                 _confine(limits)
                 body()
-            except BaseException:
-                traceback.print_exc()
+            except BaseException as error:
+                sys.__excepthook__(type(error), error, error.__traceback__)
             finally:
                 os._exit(1)
         for descriptor in (their_output, their_replies, their_wake):
@@ -110,7 +110,7 @@ class Child:
     def kill(self) -> None:
         while self.alive:
             processes.send([self.pid], signal.SIGKILL)
-            time.sleep(0.001)
+            time.sleep(0.0002)
 
     def close(self) -> None:
         self.kill()

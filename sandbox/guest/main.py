@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import signal
@@ -38,6 +39,9 @@ class Guest:
         time.tzset()
         return sys.version.split()[0]
 
+    def ping(self) -> bool:
+        return True
+
     def populate(self, folder: str, texts: dict[str, str], modified: float) -> None:
         self._folder = folder
         os.makedirs(folder, exist_ok=True)
@@ -57,6 +61,7 @@ class Guest:
     def preload(self, modules: list[str]) -> None:
         for name in [f"{__package__}.unit_tests", *modules]:
             importlib.import_module(name)
+        gc.freeze()  # Or each fork's collector would walk, and so copy, all that was imported.
         self._baseline = Baseline()
 
     def end_processes(self) -> None:

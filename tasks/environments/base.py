@@ -73,6 +73,10 @@ class Environment(ABC):
             found = ()  # A benchmark has a score even for a task whose reference fails.
         return found + self.paper(answer)
 
+    def rewards(self, answer: Answer, decider: str) -> tuple[Score, ...]:
+        """The scores of the turn just taken, under rules that score every one."""
+        return self.paper(answer) if decider == "paper" else self.grade(answer)
+
     def as_published(self, turn: int) -> str | None:
         """What the benchmark's own harness would have shown for a turn, where that can be told."""
         return None

@@ -39,6 +39,7 @@ class PythonEnvironment(Environment):
         self._solution = task.starter
         self._edited = False
         self._words = set(keyword.kwlist)
+        self._rewarded: dict[tuple[str, str], tuple[Score, ...]] = {}
 
     def prepare(self) -> str:
         if self.conditions.interactive:
@@ -77,7 +78,13 @@ class PythonEnvironment(Environment):
 
     def grade(self, answer: Answer, decider: str = "strict") -> tuple[Score, ...]:
         """One run of the tests gives every score."""
-        return grader.grade(self._benches, answer)
+        rewarded = self._rewarded.get((answer.solution, answer.text))
+        return rewarded or grader.grade(self._benches, answer)
+
+    def rewards(self, answer: Answer, decider: str) -> tuple[Score, ...]:
+        """If this turn's solution is then handed in, its tests are not run a second time."""
+        self._rewarded = {(answer.solution, answer.text): grader.grade(self._benches, answer)}
+        return super().rewards(answer, decider)
 
     def strict(self, answer: Answer) -> Score:
         return self.grade(answer)[0]

@@ -1,9 +1,11 @@
 """SQL tasks: a SQLite or MySQL database, graded on the last result or on the tables."""
 
 import functools
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from codeturn.errors import CannotGrade
 from codeturn.sandbox.records import Execution, Table
 from codeturn.tasks import tables
 from codeturn.tasks.environments.base import Allowance, Environment
@@ -14,6 +16,13 @@ from codeturn.tasks.outcome import Answer, Outcome, Score
 from codeturn.tasks.syntax.sql import KEYWORDS, is_complete
 from codeturn.tasks.worlds.base import SETUP_TIMEOUT, Conditions
 from codeturn.tasks.worlds.mysql import MySqlWorlds
+
+
+class _Reference(NamedTuple):
+    """One run serves both scores. The paper's has a value even if the strict one cannot be had."""
+
+    execution: Execution
+    expected: grader.ExpectedResult | grader.ExpectedTables | CannotGrade
 
 
 class SqlEnvironment(Environment):
@@ -50,9 +59,10 @@ class SqlEnvironment(Environment):
     def paper(self, answer: Answer) -> tuple[Score, ...]:
         if not self.task.benchmark:
             return ()
-        if self._reference.tables:  # InterCode's rule sees only results, and this task has none.
+        reference = self._reference.execution
+        if reference.tables:  # InterCode's rule sees only results, and this task has none.
             return (Score("paper", sql_paper.VERSION, self.strict(answer).value),)
-        return sql_paper.grade(self._uncut.get(answer.turn), self._reference.table)
+        return sql_paper.grade(self._uncut.get(answer.turn), reference.table)
 
     def as_published(self, turn: int) -> str | None:
         table = self._uncut.get(turn)
@@ -71,14 +81,20 @@ class SqlEnvironment(Environment):
         matches = (word for word in words if word.lower().startswith(start.lower()))
         return [qualifier + dot + word for word in dict.fromkeys(matches)]
 
-    @functools.cached_property
+    @property
     def _expected(self) -> grader.ExpectedResult | grader.ExpectedTables:
-        return grader.expect(self.worlds)
+        if isinstance(expected := self._reference.expected, CannotGrade):
+            raise expected
+        return expected
 
     @functools.cached_property
-    def _reference(self) -> Execution:
+    def _reference(self) -> _Reference:
         with self.worlds.borrowed("reference") as sandbox:
-            return sandbox.sql(self.task.reference, SETUP_TIMEOUT)
+            execution = sandbox.sql(self.task.reference, SETUP_TIMEOUT)
+            try:
+                return _Reference(execution, grader.expect(self.worlds, sandbox, execution))
+            except CannotGrade as error:
+                return _Reference(execution, error)
 
 
 class MySqlEnvironment(SqlEnvironment):

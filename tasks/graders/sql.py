@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from codeturn.errors import CannotGrade
-from codeturn.sandbox.records import Cell, Table
+from codeturn.sandbox.records import Cell, Execution, Table
 from codeturn.sandbox.sandbox import Sandbox
 from codeturn.tasks.graders import sql_order
 from codeturn.tasks.graders.sql_order import Ordering, Row, Tie
@@ -25,22 +25,24 @@ class ExpectedTables(NamedTuple):
     tables: dict[str, Table]
 
 
-def expect(worlds: Worlds) -> ExpectedResult | ExpectedTables:
+def expect(
+    worlds: Worlds, sandbox: Sandbox, execution: Execution
+) -> ExpectedResult | ExpectedTables:
+    """`execution` is that of the reference, which has just run in `sandbox`."""
     task = worlds.task
-    with worlds.borrowed("reference") as sandbox:
-        execution = worlds.require("reference", sandbox.sql(task.reference, SETUP_TIMEOUT))
-        if execution.tables:
-            tables = sandbox.dump()
-            if all(table.complete for table in tables.values()):
-                return ExpectedTables(tables)
-        elif execution.table is None:
-            cause = f"{task.name} cannot be graded: its reference does nothing."
-            raise CannotGrade(cause, "empty-reference")
-        elif execution.table.complete:
-            width, rows = len(execution.table.columns), _by_value(execution.table)
-            dialect = "mysql" if task.environment == "mysql" else "sqlite"
-            ordering = sql_order.ordering(task.reference, dialect)
-            return ExpectedResult(width, rows, _ties(sandbox, ordering, width, rows))
+    worlds.require("reference", execution)
+    if execution.tables:
+        tables = sandbox.dump()
+        if all(table.complete for table in tables.values()):
+            return ExpectedTables(tables)
+    elif execution.table is None:
+        cause = f"{task.name} cannot be graded: its reference does nothing."
+        raise CannotGrade(cause, "empty-reference")
+    elif execution.table.complete:
+        width, rows = len(execution.table.columns), _by_value(execution.table)
+        dialect = "mysql" if task.environment == "mysql" else "sqlite"
+        ordering = sql_order.ordering(task.reference, dialect)
+        return ExpectedResult(width, rows, _ties(sandbox, ordering, width, rows))
     raise CannotGrade(f"{task.name} cannot be graded: there are too many rows to compare.")
 
 

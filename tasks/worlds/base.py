@@ -57,9 +57,7 @@ class Worlds:
                 self._fill(sandbox)
             self._enter(sandbox)
         except BaseException as error:
-            refused = (
-                isinstance(error, SandboxError) and sandbox.idle
-            )  # The sandbox itself is well.
+            refused = isinstance(error, SandboxError) and sandbox.idle  # It is itself well.
             self.release(sandbox, reusable=False)
             if refused:
                 raise CannotGrade(f"{self.task.name} could not be set up. {error}") from error
@@ -76,13 +74,17 @@ class Worlds:
 
     def bare(self, role: Role) -> Sandbox:
         """A sandbox with nothing of the task in it."""
-        return self._hold(Sandbox(self.conditions.backend, self.task.limits), role)
+        # Those that serve again are needed too seldom to be kept in stock.
+        start = self.conditions.shared.stock.take if self.kind is None else Sandbox
+        return self._hold(start(self.conditions.backend, self.task.limits), role)
 
     def release(self, sandbox: Sandbox, reusable: bool = True) -> None:
         with self._lock:
             role = self._held.pop(sandbox, None)
         if role and reusable and sandbox.idle and self.kind is not None:
             self.conditions.shared.give((self.kind, role), sandbox)
+        elif role and sandbox.idle:
+            self.conditions.shared.stock.end(sandbox)
         elif role:
             sandbox.close()
 

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 from codeturn.errors import SandboxError
 from codeturn.sandbox.sandbox import Sandbox
+from codeturn.tasks.worlds.stock import Stock
 
 T = TypeVar("T")
 
@@ -30,8 +31,7 @@ class Shared:
         self._spares: list[tuple[Hashable, Sandbox]] = []
         self._results: dict[Hashable, tuple[Any, float]] = {}
         self.closing = threading.Event()
-        self.test_runs = threading.Semaphore(2 * cores())
-        """Held while tests run. They have time limits, which a crowd would make them miss."""
+        self.stock = Stock()
 
     def __enter__(self) -> Self:
         return self
@@ -78,4 +78,5 @@ class Shared:
             self.closing.set()
             sandboxes = list(self._all)
         for sandbox in sandboxes:
-            sandbox.close()
+            self.stock.end(sandbox)
+        self.stock.close()
