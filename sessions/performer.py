@@ -33,7 +33,7 @@ class Performer:
         allowance = Allowance(len(state.turns), _timeout(state), rules.max_output)
         for _ in range(2):
             try:
-                return self._scored(self._stage.perform(action, allowance))
+                return self._attempt(lambda: self._scored(self._stage.perform(action, allowance)))
             except SandboxError:
                 self.restore()
         return Outcome(notes=(_LOST,), lost=True)
@@ -43,11 +43,11 @@ class Performer:
         return self.surviving(lambda: self._stage.environment.grade(answer, grader))
 
     def surviving(self, work: Callable[[], T]) -> T:
-        try:
-            return work()
-        except SandboxError:
-            self.restore()
-            return work()
+        if self._stage.ready:  # A sandbox that is half rebuilt must never be read or graded.
+            with contextlib.suppress(SandboxError):
+                return self._attempt(work)
+        self.restore()
+        return self._attempt(work)
 
     def restore(self, progress: Progress | None = None) -> None:
         if self._stage.closed:
@@ -59,6 +59,18 @@ class Performer:
     def freeze(self, frozen: bool) -> None:
         with contextlib.suppress(SandboxError):  # The next action rebuilds it.
             self._stage.environment.freeze(frozen)
+
+    def _attempt(self, work: Callable[[], T]) -> T:
+        """The time of work that the sandbox failed under is not the player's."""
+        clock = self._recorder.clock
+        began = clock.elapsed
+        try:
+            return work()
+        except SandboxError:
+            if not self._stage.closed:
+                with clock.stopped():
+                    clock.set(began)
+            raise
 
     def _scored(self, outcome: Outcome) -> Outcome:
         state = self._recorder.state
