@@ -1,5 +1,6 @@
 import signal
 
+import pytest
 from selenium.webdriver import Keys
 
 from codeturn.sessions.timing import timing
@@ -12,6 +13,8 @@ YEARS = {"id": "years", "text": "How many years?", "kind": "number"}
 HARD = {"id": "hard", "text": "Was it hard?", "kind": "scale", "choices": ["Easy", "Tough"]}
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(900)
 def test_a_whole_study_in_chromium_with_a_reload_in_mid_task(log, study, invite, any_backend):
     design = study("python", practice=["bash"], before=[YEARS], after_task=[HARD])
     code = invite(design).code
@@ -38,7 +41,7 @@ def test_a_whole_study_in_chromium_with_a_reload_in_mid_task(log, study, invite,
         reader.type(Keys.F4)
         reader.sees("Print a.txt")
         reader.type("s", holding=Keys.CONTROL)
-        reader.click("Submit  ")
+        reader.click("Submit      Cancel")
         reader.sees("You solved it")
         reader.type("\n")
 

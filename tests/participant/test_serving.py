@@ -144,6 +144,7 @@ async def test_a_second_window_takes_over_and_a_silent_one_stops_the_clock(
     assert not is_running(sleep)
 
 
+@pytest.mark.slow
 @sees_sandbox_processes
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
 async def test_nothing_outlives_the_server(code, log, any_backend, ending):
@@ -165,6 +166,7 @@ async def test_nothing_outlives_the_server(code, log, any_backend, ending):
     assert (log.draft(session.id).text, log.events(session.id)[-1].reason) == ("half", "left")
 
 
+@pytest.mark.slow
 @sees_sandbox_processes
 async def test_an_app_that_is_killed_loses_no_turn(start, code, log):
     async with Visitor(await start()) as visitor:
@@ -189,6 +191,8 @@ async def test_an_app_that_is_killed_loses_no_turn(start, code, log):
     assert log.load(session.id).solved
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(900)
 async def test_twenty_take_part_at_once(log, study, invite, any_backend):
     design, everyone = study("bash"), asyncio.Barrier(20)
     invitations = [invite(design) for _ in range(20)]

@@ -93,6 +93,7 @@ def test_a_piloted_study_gives_its_methods_and_its_bundle(log, any_backend, tmp_
     assert "sessions.csv" in zipfile.ZipFile(tmp_path / "data.zip").namelist()
 
 
+@pytest.mark.slow
 def test_intercodes_published_logs_give_its_published_figures(log, data):
     for path in (data / "intercode/data/results").glob("[sb]*/*/*.json"):
         import_file(log, path)

@@ -21,6 +21,7 @@ def timed(*pairs):
     return list(zip(once_each(won for won, _ in pairs), (s for _, s in pairs), strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tasks_each", [40, 10])
 def test_the_clustered_interval_covers_the_truth_for_20_people_and_40_tasks(tasks_each):
     design = Design(people=20, tasks=40, tasks_each=tasks_each)
@@ -28,6 +29,7 @@ def test_the_clustered_interval_covers_the_truth_for_20_people_and_40_tasks(task
     assert rate_coverage(design, 200, clustered=False) < 0.85
 
 
+@pytest.mark.slow
 def test_the_paired_interval_covers_the_true_gap():
     assert 0.92 <= difference_coverage(Design(tasks_each=10), 400) <= 0.98
 

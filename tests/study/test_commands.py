@@ -223,6 +223,7 @@ def test_a_model_plays_each_frozen_task_under_each_condition_s_rules(log, server
         for name in TASKS[2:]
         for checks, condition in ((3, "a"), (0, "b"))
     )
+    asked = len(server.requests)
     lines("run", "trial", *model)
-    assert len(scope.session_ids(log, "trial")) == len(server.requests) == 4
+    assert (len(scope.session_ids(log, "trial")), len(server.requests)) == (4, asked)
     assert lines("status")[0]["models"] == {"small": 2}

@@ -204,6 +204,7 @@ sys.exit(any([os.wait()[1] for _ in sys.argv[1:]]))
 """
 
 
+@pytest.mark.slow
 def test_twenty_at_once_each_killed_before_another_commit_lose_and_repeat_nothing(log):
     study = frozen(log, assignment=TWO_EACH, **comments())
     codes = [inviting.invite(log, study, scripted=True).code for _ in range(20)]

@@ -1,4 +1,4 @@
-"""Scripted participants in a browser: a real one, and one that only speaks the protocol."""
+"""A served study, and scripted participants who speak its protocol without a browser."""
 
 import asyncio
 import contextlib
@@ -43,14 +43,30 @@ class Terminal:
 
     def __init__(self, columns=80, rows=24):
         self._screen = pyte.Screen(columns, rows)
-        self.feed = pyte.ByteStream(self._screen).feed
+        self._stream = pyte.ByteStream(self._screen)
+        self._unread = []
+        self._rows = self._screen.display
 
     def __str__(self):
-        return "\n".join(self._screen.display)
+        return "\n".join(self.rows)
+
+    def feed(self, data):
+        """Drawing is slow, and would keep whoever reads the socket from answering its pings."""
+        self._unread.append(data)
+
+    @property
+    def rows(self):
+        if self._unread:
+            self._stream.feed(b"".join(self._unread))
+            self._unread.clear()
+            lines = (self._screen.buffer[y] for y in range(self._screen.lines))
+            columns = range(self._screen.columns)
+            self._rows = ["".join([line[x].data for x in columns]) for line in lines]
+        return self._rows
 
     def find(self, text):
         """The column and row of its last appearance."""
-        rows = list(enumerate(self._screen.display))
+        rows = list(enumerate(self.rows))
         return next(((row.rindex(text), y) for y, row in reversed(rows) if text in row), None)
 
 
