@@ -30,6 +30,8 @@ class Toolkit(Record, frozen=True):
     variables: dict[str, str] = {}
     preload: tuple[str, ...] = ()
     """Modules that are imported before any tests run."""
+    preload_if_imported: tuple[str, ...] = ()
+    """Slow modules that are imported beforehand only for a solution that begins by doing so."""
 
     @property
     def pins(self) -> str:
@@ -78,6 +80,7 @@ _ALL = (
         },
         # The official evaluator has these loaded too. More would let a missing import pass.
         preload=("matplotlib.pyplot", "numpy", "pandas", "requests"),
+        preload_if_imported=("scipy.stats", "seaborn", "sklearn"),
     ),
     Toolkit(
         "intercode-bash",

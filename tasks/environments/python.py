@@ -42,10 +42,7 @@ class PythonEnvironment(Environment):
         self._rewarded: dict[tuple[str, str], tuple[Score, ...]] = {}
 
     def prepare(self) -> str:
-        if self.conditions.interactive:
-            return super().prepare()
-        with self._benches.borrowed("player") as bench:
-            return bench.python_version
+        return super().prepare() if self.conditions.interactive else self._benches.prepare()
 
     def run(self, code: str, allowance: Allowance) -> Outcome:
         if not self.conditions.interactive:

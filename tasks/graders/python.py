@@ -37,8 +37,7 @@ def grade(benches: Benches, answer: Answer) -> tuple[Score, ...]:
 def _run(benches: Benches, role: Role, answer: Answer, timeout: float) -> TestRun:
     planned = plan(benches.task, answer, watch_network=role == "reference")
     for _ in range(2):  # A host that is short of memory kills the tests first, so they run again.
-        with benches.borrowed(role) as bench:
-            run = bench.run_tests(planned, timeout)
+        run = benches.run(role, planned, timeout)
         if not run.killed:
             break
     return run

@@ -17,8 +17,8 @@ from codeturn.tasks.worlds.shared import Shared
 
 SETUP_TIMEOUT = 120.0
 
-Role = Literal["player", "reference"]
-"""A sandbox that has held a reference never serves a player."""
+Role = Literal["player", "reference", "unused"]
+"""A sandbox that has held a reference never serves a player. An unused one may serve either."""
 
 
 class Conditions(NamedTuple):
@@ -158,7 +158,8 @@ class Worlds:
             )
 
     def _spare(self, role: Role) -> Sandbox | None:
-        while self.kind is not None and (used := self.conditions.shared.take((self.kind, role))):
+        kind, take = self.kind, self.conditions.shared.take
+        while kind is not None and (used := take((kind, role)) or take((kind, "unused"))):
             with contextlib.suppress(SandboxError):
                 if self._renew(used):
                     return self._hold(used, role)

@@ -3,7 +3,6 @@
 import functools
 import posixpath
 import shlex
-import time
 from typing import NamedTuple
 
 from codeturn.sandbox.records import FileChange
@@ -35,7 +34,7 @@ class InterCodeWorlds(Worlds):
         task, reset = self.task, self.conditions.intercode_shell
         recipe = content_hash([task.folder, task.files, task.assets, task.setup, task.image, reset])
         # Tasks ask for files by their age, so a batch must not use one archive for long.
-        return self.conditions.shared.once((recipe, time.monotonic() // _KEPT_FOR), self._freeze)
+        return self.conditions.shared.once(recipe, self._freeze, _KEPT_FOR)
 
     def _fill(self, sandbox: Sandbox) -> None:
         self._require_tools(sandbox)

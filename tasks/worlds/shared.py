@@ -5,6 +5,7 @@ import os
 import threading
 import time
 import weakref
+from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any, Self, TypeVar
 
@@ -29,9 +30,13 @@ class Shared:
         self._lock = threading.Lock()
         self._all: weakref.WeakSet[Sandbox] = weakref.WeakSet()
         self._spares: list[tuple[Hashable, Sandbox]] = []
-        self._results: dict[Hashable, tuple[Any, float]] = {}
+        self._results: dict[Hashable, list[Any]] = {}
+        self._expiries: dict[Hashable, float] = {}
+        self._counts: Counter[Hashable] = Counter()
         self.closing = threading.Event()
         self.stock = Stock()
+        self.test_runs = threading.Semaphore(2 * cores())
+        """Held while tests run. They have time limits, which a crowd would make them miss."""
 
     def __enter__(self) -> Self:
         return self
@@ -60,16 +65,25 @@ class Shared:
                     return self._spares.pop(index)[1]
         return None
 
+    def count(self, key: Hashable) -> int:
+        """How many times this has been called with `key`."""
+        with self._lock:
+            self._counts[key] += 1
+            return self._counts[key]
+
     def once(self, key: Hashable, work: Callable[[], T], kept_for: float = math.inf) -> T:
         """Two threads may both do the work. Each gets the result of the first to finish."""
         with self._lock:
             now = time.monotonic()
-            self._results = {k: kept for k, kept in self._results.items() if kept[1] > now}
+            for old in [k for k, until in self._expiries.items() if until <= now]:
+                del self._results[old], self._expiries[old]
             found = self._results.get(key)
         if found is None:
-            found = work(), now + kept_for
+            found = [work()]
             with self._lock:
                 found = self._results.setdefault(key, found)
+                if kept_for < math.inf:
+                    self._expiries.setdefault(key, now + kept_for)
         result: T = found[0]
         return result
 

@@ -17,7 +17,7 @@ _PATIENCE = 15.0
 
 
 class Stock:
-    """Nothing has run in a sandbox that this hands out, and none comes back. Any thread may use it."""
+    """Any thread may use this. Nothing has run in a sandbox that it hands out."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -1,0 +1,110 @@
+"""GPT-4's Bash log, run again and graded on every turn, against InterCode's own environment.
+
+InterCode plays one task at a time, and so does codeturn here. They take turns by file system.
+"""
+
+import contextlib
+import itertools
+import secrets
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import peers
+from docker.models.containers import Container
+from setting import Setting, install
+from timing import Check, Ratio
+
+from codeturn.cli.backends import backend_for
+from codeturn.sandbox.protocol import Backend
+from codeturn.sessions.events import Actor
+from codeturn.sessions.formats import intercode
+from codeturn.sessions.players.script import ScriptPlayer
+from codeturn.sessions.rules import RuleChoice
+from codeturn.sessions.store.log import Log
+from codeturn.studies.batch import Batch
+from codeturn.studies.jobs import Job
+from codeturn.studies.pool import LocalPool
+from codeturn.tasks.environments import equip
+from codeturn.tasks.model import Task
+
+SAMPLE = 60
+TARGETS = {"docker": 3, "local": 10}
+ENDLESS = "intercode-bash/fs1-55"
+"""Its reference searches every file under `/`, and InterCode gives a reference no time limit."""
+PEER = "InterCode"
+Episodes = list[tuple[intercode.Episode, Task]]
+
+# What InterCode's Dockerfile does once its packages are installed.
+_BUILD = """
+printf %s "$SCRIPT" > "/$NAME"; bash "/$NAME"; printf %s "$IGNORED" > /.gitignore
+git init && git add -A && git -c user.name=nobody -c user.email=nobody commit -m start
+"""
+
+
+def measure(setting: Setting) -> Iterator[Ratio | Check]:
+    tasks = install("intercode-bash", setting.checkout)
+    logs = sorted(setting.data.glob("intercode/data/results/bash/gpt-4/*.json"))
+    found = [(e, e.task_among(tasks)) for log in logs for e in intercode.read(log)]
+    playable = [(e, task) for e, task in found if task and not task.faults and task.name != ENDLESS]
+    episodes = setting.sample(playable, SAMPLE)
+    backends = {name: backend_for(name, tasks) for name in TARGETS}
+    seconds: Counter[str] = Counter()
+    rewards: dict[str, list[list[float]]] = {name: [] for name in (PEER, *TARGETS)}
+    for _, group in itertools.groupby(episodes, lambda pair: pair[0].world):
+        part = list(group)
+        for name, each in rewards.items():
+            took, given = (
+                _in_intercode(equip(backends["docker"], part[0][1]), part, setting.checkout)
+                if name == PEER
+                else _in_codeturn(backends[name], part)
+            )
+            seconds[name] += took
+            each += given
+    for name, each in rewards.items():
+        same = sum((1 in r) == e.solved for r, (e, _) in zip(each, episodes, strict=True))
+        print(f"  {name}: {sum(map(len, each))} grades, and the logged verdict on {same} tasks")
+    for name, target in TARGETS.items():
+        yield Ratio(f"The log on {name}", seconds[name], PEER, seconds[PEER], target)
+
+
+def _in_codeturn(backend: Backend, episodes: Episodes) -> tuple[float, list[list[float]]]:
+    """The log, the `strict` score, and starting and ending the sandboxes all count."""
+    actor, paper = Actor("script", "log"), RuleChoice("paper")
+    jobs = [Job(t, ScriptPlayer(_actions(e), actor), paper.for_task(t)) for e, t in episodes]
+    began = time.perf_counter()
+    with Log() as log, LocalPool(backend) as pool, Batch(log, pool, again=True) as batch:
+        states = [played.state for played in batch.play_all(jobs)]
+    rewards = [[t.outcome.rewards.get("paper", 0) for t in state.turns] for state in states]
+    return time.perf_counter() - began, rewards
+
+
+def _in_intercode(
+    backend: Backend, episodes: Episodes, checkout: Path
+) -> tuple[float, list[list[float]]]:
+    """Its containers are made beforehand, which does not count, and have no network."""
+    first, task = episodes[0]
+    name = f"codeturn-peer-{secrets.token_hex(4)}"
+    tasks = checkout / f"data/nl2bash/nl2bash_fs_{first.world.removeprefix('fs')}.json"
+    with contextlib.ExitStack() as stack:
+        for suffix in ("ic_ctr", "ic_ctr_eval"):
+            container = stack.enter_context(peers.container(backend, f"{name}_{suffix}"))
+            _build(container, task, checkout)
+        play = stack.enter_context(peers.driver("try_again", name, str(tasks)))
+        played = [play([int(t.name.rpartition("-")[2]), _actions(e)]) for e, t in episodes]
+    return sum(took for took, _ in played), [rewards for _, rewards in played]
+
+
+def _build(container: Container, task: Task, checkout: Path) -> None:
+    [(name, script)] = task.files.items()
+    ignored = (checkout / "docker/docker.gitignore").read_text(encoding="utf-8")
+    variables = {"NAME": name, "SCRIPT": script, "IGNORED": ignored}
+    status, output = container.exec_run(["bash", "-c", _BUILD], environment=variables, workdir="/")
+    if status:
+        sys.exit(f"InterCode's file system could not be built: {output.decode()}")
+
+
+def _actions(episode: intercode.Episode) -> list[str]:
+    return [step.action for step in episode.steps]

@@ -1,0 +1,1 @@
+"""Import, search and report at ten times the size. `benchmarks/scaling.py` does the work."""

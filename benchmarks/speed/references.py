@@ -1,0 +1,63 @@
+"""Grades a suite's references twice: in codeturn, and as a baseline does."""
+
+import json
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import peers
+from timing import Check
+
+from codeturn.sandbox.protocol import Backend
+from codeturn.sandbox.records import Limits
+from codeturn.sandbox.sandbox import Sandbox
+from codeturn.sessions.formats.samples import Sample
+from codeturn.sessions.rules import RuleChoice
+from codeturn.sessions.store.log import Log
+from codeturn.studies.grading import grade_samples
+from codeturn.studies.pool import LocalPool
+from codeturn.tasks.environments import equip
+from codeturn.tasks.model import Task
+
+_ROOMY = Limits(memory_mb=64 << 10, disk_mb=2048, processes=2048)
+_DAY = 24 * 3600
+
+
+class Graded(NamedTuple):
+    seconds: float
+    passed: list[bool]
+
+
+def in_codeturn(backend: Backend, tasks: Sequence[Task], workers: int) -> Graded:
+    """As `codeturn grade` does it. The log, and starting and ending the sandboxes, all count."""
+    samples = [Sample(task, 0, task.reference) for task in tasks]
+    began = time.perf_counter()
+    with Log() as log, LocalPool(backend, workers) as pool:
+        graded = grade_samples(log, pool, samples, "references", RuleChoice("paper"), again=True)
+        passed = [each.status == "pass" for each in graded]
+    return Graded(time.perf_counter() - began, passed)
+
+
+def by_driver(
+    name: str, backend: Backend, tasks: Sequence[Task], workers: int, files: Mapping[str, str]
+) -> Graded:
+    """As plain processes, all in one outer sandbox whose start does not count."""
+    programs = [[task.prelude + task.reference, task.tests] for task in tasks]
+    script = (peers.DRIVERS / f"{name}.py").read_text(encoding="utf-8")
+    with Sandbox(equip(backend, tasks[0]), _ROOMY) as outer:
+        outer.populate("/work", {**files, "run.py": script, "programs": json.dumps(programs)})
+        run = outer.shell(f"python run.py programs {workers}", _DAY, 1 << 20)
+    if run.exit_code or run.stopped:
+        sys.exit(f"{name}.py failed: {run.stopped or run.output}")
+    return Graded(*json.loads(run.output.splitlines()[-1]))
+
+
+def same_verdicts(tasks: Sequence[Task], ours: Graded, theirs: Graded) -> Check:
+    differing = [
+        f"; {task.name} {'passes' if here else 'fails'} only in codeturn"
+        for task, here, there in zip(tasks, ours.passed, theirs.passed, strict=True)
+        if here != there
+    ]
+    same = f"Same verdict on {len(tasks) - len(differing)} of {len(tasks)}"
+    return Check(f"{same}, and {sum(ours.passed)} pass{''.join(differing)}", not differing)
