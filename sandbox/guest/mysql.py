@@ -11,7 +11,7 @@ from typing import Any
 
 from . import mysql_server, results
 from .mysql_server import pymysql
-from .wire import Message
+from .wire import KILLED, Message
 
 _CHOSEN = "/tmp/mysql.database"  # Outlives this process, so that its successor goes on there.
 _READING = ("Com_select", "Com_show_", "Com_change_db", "Com_admin_commands")
@@ -24,6 +24,8 @@ class Service:
         self._name = ""
         self._before: results.Snapshot = {}
         self._counts: dict[str, str] = {}
+        if os.path.exists(_CHOSEN):  # A server that an action started would end at its time-out.
+            self._ready()
 
     def load(self, path: str, name: str) -> Message:
         """Run the dump at `path`, starting in database `name`, then stop the server cleanly."""
@@ -41,8 +43,7 @@ class Service:
                 self._rows(f"ANALYZE TABLE {_quoted(schema)}.{_quoted(table)}")
         except pymysql.Error as error:
             return _failure(error)
-        self._rows("SHUTDOWN")
-        mysql_server.wait_until_stopped()
+        mysql_server.shut_down()
         return {"exit_code": 0}
 
     def use(self, name: str) -> Message:
@@ -101,9 +102,12 @@ class Service:
         return {"exit_code": 0, "value": results.tables(self._snapshot())}
 
     def _is_connected(self) -> bool:
+        """If the server has died, this process ends as if killed, so that no result comes of it."""
         try:
             return self._db is not None and self._db.ping(reconnect=False) is None
         except pymysql.Error:
+            if mysql_server.has_died():
+                os._exit(KILLED)
             return False
 
     def _ready(self) -> None:
@@ -127,11 +131,15 @@ class Service:
             cursor.execute(f"KILL QUERY {self._db.thread_id()}")
 
     def _rows(self, code: str, *values: object) -> list[results.Row]:
-        with self._db.cursor() as cursor:
-            cursor.execute(code, values or None)
-            found = list(cursor.fetchall())
-            while cursor.nextset():
-                cursor.fetchall()
+        try:
+            with self._db.cursor() as cursor:
+                cursor.execute(code, values or None)
+                found = list(cursor.fetchall())
+                while cursor.nextset():
+                    cursor.fetchall()
+        except pymysql.Error:
+            self._is_connected()
+            raise
         return found
 
     def _statement_counts(self) -> dict[str, str]:

@@ -16,6 +16,7 @@ from . import processes
 FOLDER = "/tmp/mysql"
 _SOCKET = "/tmp/mysql.socket"
 _LOG = "/tmp/mysql.log"
+_GONE = (1053, 2003, 2006, 2013)  # Shutting down, refused, gone away, and lost.
 _COMMAND = [
     f"{sys.prefix}/bin/mysqld",
     *("--no-defaults", "--user=root", f"--basedir={sys.prefix}", f"--datadir={FOLDER}"),
@@ -40,15 +41,7 @@ def connect() -> Any:
     server = None
     while True:
         try:
-            return pymysql.connect(
-                unix_socket=_SOCKET,
-                user="root",
-                autocommit=True,
-                client_flag=pymysql.constants.CLIENT.MULTI_STATEMENTS,
-                cursorclass=pymysql.cursors.SSCursor,
-                max_allowed_packet=1 << 30,
-                ssl_disabled=True,
-            )
+            return _connection()
         except pymysql.OperationalError:
             if server is None and not _is_running():  # One that runs is starting, or stopping.
                 if not os.path.exists(FOLDER):
@@ -60,9 +53,34 @@ def connect() -> Any:
             time.sleep(0.02)
 
 
-def wait_until_stopped() -> None:
+def has_died() -> bool:
+    """Whether the server has stopped answering, though no player has ever shut it down."""
+    try:
+        _connection().close()
+    except pymysql.Error as error:
+        with open(_LOG, errors="replace") as log:
+            return error.args[0] in _GONE and "SHUTDOWN from user root" not in log.read()
+    return False
+
+
+def shut_down() -> None:
+    with _connection() as connection:
+        connection.query("SHUTDOWN")
     while _is_running():
         time.sleep(0.02)
+    os.remove(_LOG)
+
+
+def _connection() -> Any:
+    return pymysql.connect(
+        unix_socket=_SOCKET,
+        user="root",
+        autocommit=True,
+        client_flag=pymysql.constants.CLIENT.MULTI_STATEMENTS,
+        cursorclass=pymysql.cursors.SSCursor,
+        max_allowed_packet=1 << 30,
+        ssl_disabled=True,
+    )
 
 
 def _is_running() -> bool:
@@ -74,5 +92,5 @@ def _is_running() -> bool:
 
 
 def _launch(option: str) -> subprocess.Popen[bytes]:
-    with open(_LOG, "w") as log:
+    with open(_LOG, "a") as log:
         return subprocess.Popen([*_COMMAND, option], stdout=log, stderr=log, start_new_session=True)
