@@ -7,7 +7,7 @@ import ctypes
 import os
 import signal
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_DUMPABLE = 4
@@ -42,14 +42,27 @@ def send_all(number: int) -> None:
     send([-1], number)
 
 
-def _living_parents() -> dict[int, int]:
-    parents = {}
+@contextlib.contextmanager
+def held_still() -> Iterator[None]:
+    """Stop every process for a moment. Those that were stopped already, as in a pause, stay so."""
+    stopped = {pid for pid, state, _ in _states() if state == b"T"}
+    send_all(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send(others() - stopped, signal.SIGCONT)
+
+
+def _states() -> Iterator[tuple[int, bytes, int]]:
+    """Each process, its state and its parent."""
     for pid in others():
         with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as file:
             state, parent, *_ = file.read().rpartition(b")")[2].split()
-            if state != b"Z":
-                parents[pid] = int(parent)
-    return parents
+            yield pid, state, int(parent)
+
+
+def _living_parents() -> dict[int, int]:
+    return {pid: parent for pid, state, parent in _states() if state != b"Z"}
 
 
 def started_since(before: set[int], runner: int) -> set[int]:

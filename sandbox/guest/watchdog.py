@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
-import signal
 import stat
 import time
 
@@ -32,7 +32,9 @@ class Watchdog:
         in_memory, on_disk = _unlinked_bytes(pids)
         room = self._memory - in_memory
         # Resident sizes are cheap but count shared pages many times, so they only raise suspicion.
-        if sum(map(_resident, pids)) > room and sum(map(_proportional, pids)) > room:
+        # The true sizes are slow to read while a flood grows, so no more are read than it takes.
+        totals = itertools.accumulate(map(_proportional, pids))
+        if sum(map(_resident, pids)) > room and any(total > room for total in totals):
             return "memory"
         if self._watch_disk and self._disk_overflowed(on_disk):
             return "disk"
@@ -45,13 +47,12 @@ class Watchdog:
         self._free = free
         if self._maybe_written <= max(self._disk - self._written, 1 << 20):
             return False
-        processes.send_all(signal.SIGSTOP)
-        written = unlinked + sum(
-            max(info.st_blocks * 512, _PAGE)
-            for _, info in walk("/", {"/proc", "/sys", "/dev", "/tmp", "/work"})
-            if info.st_ctime_ns >= self._born
-        )
-        processes.send_all(signal.SIGCONT)
+        with processes.held_still():
+            written = unlinked + sum(
+                max(info.st_blocks * 512, _PAGE)
+                for _, info in walk("/", {"/proc", "/sys", "/dev", "/tmp", "/work"})
+                if info.st_ctime_ns >= self._born
+            )
         grew = written > self._written
         self._written, self._maybe_written = written, 0
         return grew and written > self._disk
