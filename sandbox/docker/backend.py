@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ import docker.types
 
 from codeturn.errors import CannotGrade, SandboxError
 from codeturn.sandbox.docker import image as images
+from codeturn.sandbox.docker import owners
 from codeturn.sandbox.docker.link import ContainerLink
 from codeturn.sandbox.protocol import ENVIRONMENT, GUEST_ARGUMENTS, HOSTNAME, Progress
 from codeturn.sandbox.records import Limits
@@ -35,7 +37,8 @@ def _engine(doing: str) -> Iterator[None]:
 
 
 def _root_cause(error: BaseException) -> str:
-    while cause := error.__cause__ or error.__context__:
+    """An error of ours further down is an earlier fault, which was being handled."""
+    while (cause := error.__cause__ or error.__context__) and not isinstance(cause, SandboxError):
         error = cause
     if isinstance(error, PermissionError):
         return "this user may not use the engine's socket."
@@ -135,7 +138,7 @@ class DockerBackend:
                 environment=self.environment,
                 user="root",
                 hostname=HOSTNAME,
-                labels=[LABEL],
+                labels={LABEL: owners.owner(os.getpid())},
                 working_dir="/",
                 # Standard input closes when we detach, or die. The guest then exits, and the
                 # engine removes the container.
@@ -186,7 +189,8 @@ class DockerBackend:
 
     def _remove_orphans(self) -> None:
         """A kill between creating and starting a container leaves one that will never exit."""
-        idle = {"label": LABEL, "status": ["created", "exited", "dead"]}
-        for container in self._api.containers(all=True, filters=idle):
-            if container["Created"] < time.time() - _ORPHAN_AGE:
+        for container in self._api.containers(all=True, filters={"label": LABEL}):
+            is_idle = container["State"] in ("created", "exited", "dead")
+            is_stale = is_idle and container["Created"] < time.time() - _ORPHAN_AGE
+            if is_stale or owners.has_ended(container["Labels"][LABEL]):
                 self._remove(container["Id"])
