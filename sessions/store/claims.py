@@ -16,7 +16,7 @@ class InUse(BadInput):
 
 class Claim:
     def __init__(self, log: Path, name: str, patience: float = 0.2) -> None:
-        """`patience` rides out the instant for which `is_claimed` holds the lock."""
+        """`patience` rides out the instant for which `is_claimed` or `clear_abandoned` locks."""
         self._path = _lock_path(log, name)
         deadline = time.monotonic() + patience
         try:
@@ -35,9 +35,7 @@ class Claim:
 
     def release(self) -> None:
         if self._descriptor is not None:
-            with contextlib.suppress(OSError):
-                self._path.unlink()
-            os.close(self._descriptor)
+            _unlock(self._path, self._descriptor)
             self._descriptor = None
 
 
@@ -50,8 +48,26 @@ def is_claimed(log: Path, name: str) -> bool:
     return False
 
 
+def clear_abandoned(log: Path) -> None:
+    """Remove the files of claims whose process was killed."""
+    with contextlib.suppress(OSError):
+        for path in _folder(log).iterdir():
+            if (descriptor := _lock(path)) is not None:
+                _unlock(path, descriptor)
+
+
+def _folder(log: Path) -> Path:
+    return Path(f"{log.resolve()}-live")
+
+
 def _lock_path(log: Path, name: str) -> Path:
-    return Path(f"{log.resolve()}-live", name.encode().hex())
+    return _folder(log) / name.encode().hex()
+
+
+def _unlock(path: Path, descriptor: int) -> None:
+    with contextlib.suppress(OSError):
+        path.unlink()
+    os.close(descriptor)
 
 
 def _lock(path: Path) -> int | None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import sqlite3
 import threading
 import time
@@ -14,6 +15,7 @@ from codeturn.errors import BadInput
 from codeturn.sessions.store.schema import APPLICATION_ID, MIGRATIONS
 
 _PATIENCE = 60.0
+_LEAST_ROOM = 64 << 10  # Even to read a log, SQLite makes a file of 32 KiB beside it.
 
 
 class LogError(BadInput):
@@ -118,7 +120,11 @@ class Connection:
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
                 raise _not_a_log(self.path) from error
-            cause = "it is a folder" if self.path.is_dir() else error
+            cause = str(error)
+            if self.path.is_dir():
+                cause = "it is a folder"
+            elif _is_disk_full(self.path):  # SQLite mostly calls this an I/O error.
+                cause = "the disk is full"
             raise LogError(f"Cannot {verb} the log {self.path}: {cause}.") from error
         except OSError as error:
             raise LogError(f"Cannot {verb} the log {self.path}: {error.strerror}.") from error
@@ -141,12 +147,22 @@ def _copy_in_memory(source: sqlite3.Connection) -> sqlite3.Connection:
 
 
 def _has_pending_pages(path: Path) -> bool:
-    return os.path.exists(f"{path.resolve()}-wal")
+    with contextlib.suppress(OSError):  # A writer that met a full disk leaves an empty file.
+        return bool(os.path.getsize(f"{path.resolve()}-wal")) or not _is_disk_full(path)
+    return False
+
+
+def _is_disk_full(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        disk = shutil.disk_usage(path.resolve().parent)
+        return disk.free < _LEAST_ROOM <= disk.total  # Some file systems report no size.
+    return False
 
 
 def _reading_mode(path: Path) -> str:
     """A reader makes files beside the log, unless told that nobody can be writing to it."""
-    if os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK):
+    may_write = os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
+    if may_write and not _is_disk_full(path):
         return "mode=rw"
     return "mode=ro" if _has_pending_pages(path) else "immutable=1"
 

@@ -17,7 +17,7 @@ from codeturn.sessions import events
 from codeturn.sessions.events import Actor, Afterword, Event
 from codeturn.sessions.state import State, fold
 from codeturn.sessions.store import writing
-from codeturn.sessions.store.claims import Claim, is_claimed
+from codeturn.sessions.store.claims import Claim, clear_abandoned, is_claimed
 from codeturn.sessions.store.connection import Connection, LogError
 from codeturn.sessions.store.filters import Filter
 from codeturn.sessions.store.flags import Flags
@@ -50,6 +50,8 @@ class Log:
         self.path = log_path(path)
         self.connection = Connection(self.path, writable)
         self.flags = Flags(self.connection)
+        if writable:
+            clear_abandoned(self.path)
 
     def __enter__(self) -> Self:
         return self
