@@ -4,18 +4,23 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from codeturn.errors import BadInput, CannotGrade, CodeturnError
+from codeturn.errors import BadInput, CannotGrade
 from codeturn.sandbox.guest.wire import scrub
 from codeturn.sandbox.protocol import Progress
 from codeturn.sandbox.records import FileText
 from codeturn.sessions import events, overtime, referee
 from codeturn.sessions.actions import Action, InvalidAction
 from codeturn.sessions.events import SYSTEM, Actor, Status
+from codeturn.sessions.outage import Outage
 from codeturn.sessions.performer import Performer
 from codeturn.sessions.recorder import Recorder
 from codeturn.sessions.stage import Stage
 from codeturn.sessions.state import State
 from codeturn.tasks.outcome import Answer, Outcome
+
+_LOST_ANSWER = (
+    "The sandbox failed under the last action, so there is no verdict. Resume, and take it again."
+)
 
 
 class Session:
@@ -30,6 +35,7 @@ class Session:
         self._clock = recorder.clock
         self._stage = stage
         self._performer = Performer(recorder, stage)
+        self._outage = Outage(recorder.clock, stage)
         self._interrupter = SYSTEM
         self.actor = recorder.state.holder
         """Who acts when `step` names nobody."""
@@ -57,6 +63,11 @@ class Session:
     @property
     def time_left(self) -> float:
         return (self.state.rules.time_limit or float("inf")) - self.elapsed
+
+    @property
+    def stalled(self) -> bool:
+        """A fault of ours has stopped the clock. The next action, or `settle`, tries again."""
+        return self._outage.is_on and not self.done
 
     def watch(self, listener: Callable[[State], None]) -> None:
         """Call `listener`, on the driving thread, after each commit."""
@@ -89,6 +100,7 @@ class Session:
 
     def pause(self) -> None:
         """Stop the clock, and the sandbox's background jobs with it."""
+        self._recorder.record()  # What the log refused may be the session's end.
         if not self.done and not self.state.paused:
             self._recorder.record(events.Paused("pause"))
             self._clock.stop()
@@ -98,7 +110,8 @@ class Session:
         if self.state.paused:
             self._recorder.record(events.Resumed())
             self._performer.freeze(False)
-            self._clock.start()
+            if not self.stalled:
+                self._clock.start()
 
     def give_back(self, seconds: float) -> None:
         """Take time that was not the player's, such as a provider's failure, off the clock."""
@@ -109,24 +122,18 @@ class Session:
         """Work that has run out of time is kept and graded. See `overtime` for what is `unsent`."""
         if self.time_left > 0 or self.done:
             return
-        self._clock.stop()
-        named = None
-        for text in map(scrub, unsent):
-            if not (action := overtime.usable(self.state, text)):
-                continue
-            if not self._is_wrong(named):
-                break
-            named = action if action.kind in ("check", "submit") else None
-            if not named:
-                self._recorder.record(events.Acted(text, actor=self.actor))
-                self._finish_turn(action, "")
+        self.settle()
         if not self.done:
-            self._finish("limit", SYSTEM, named, overtime.reason(self.state))
+            with self._outage.if_this_fails():
+                self._run_out_of_time(unsent)
 
     def end_at_limit(self, reason: str) -> None:
         """Grade the work as it stands, because a limit allows no more."""
         if not self.done:
-            self._finish("limit", SYSTEM, reason=reason)
+            self.settle()
+        if not self.done:
+            with self._outage.if_this_fails():
+                self._finish("limit", SYSTEM, reason=reason)
 
     def fail(self, reason: str) -> None:
         """End without a verdict, for a fault that is not the player's. This can be resumed."""
@@ -160,15 +167,21 @@ class Session:
 
     def settle(self, progress: Progress | None = None) -> None:
         """Write what the log refused, rebuild a failed sandbox, and finish an unfinished turn."""
-        self._recorder.record()
-        if not self._stage.ready:
-            self._performer.restore(progress)
-        if self.state.turns and self.state.turns[-1].outcome is None:
-            if progress:
-                count = len(self.state.turns)
-                progress(count - 1, count, f"Running turn {count}, which was cut off")
-            self._finish_turn(self.state.turns[-1].parsed, "There was no valid action.")
-        self._end_if_due()
+        with self._outage.if_this_fails():
+            was_done = self.done
+            self._recorder.record()
+            if self.done and not was_done:
+                return
+            if not self._stage.ready:
+                self._performer.restore(progress)
+            if not self.state.paused:
+                self._outage.end()
+            if self.state.turns and self.state.turns[-1].outcome is None:
+                if progress:
+                    count = len(self.state.turns)
+                    progress(count - 1, count, f"Running turn {count}, which was cut off")
+                self._finish_turn(self.state.turns[-1].parsed, "There was no valid action.")
+            self._end_if_due()
 
     def _act(self, text: str, actor: Actor, proposed: str | None, problem: str | None) -> Outcome:
         if self.done:
@@ -177,15 +190,16 @@ class Session:
             raise BadInput(f"This session is {'closed' if self._stage.closed else 'paused'}.")
         self.settle()
         self.enforce_time_limit()
-        if not self.done:
-            action = None
-            try:
-                action = None if problem else referee.allowed_action(self.state, text)
-            except InvalidAction as error:
-                problem = str(error)
+        if self.done:
+            return referee.verdict(self.state)
+        action = None
+        try:
+            action = None if problem else referee.allowed_action(self.state, text)
+        except InvalidAction as error:
+            problem = str(error)
+        with self._outage.if_this_fails():
             if action and not action.takes_a_turn:
-                status: Status = "submitted" if action.kind == "submit" else "gave-up"
-                self._finish(status, actor, action)
+                self._finish("submitted" if action.kind == "submit" else "gave-up", actor, action)
             elif self.state.turns_left <= 0:
                 self._finish("limit", SYSTEM, reason=referee.TURN_LIMIT)
             else:
@@ -194,6 +208,21 @@ class Session:
                 self._end_if_due()
                 return outcome
         return referee.verdict(self.state)
+
+    def _run_out_of_time(self, unsent: Sequence[str]) -> None:
+        self._clock.stop()
+        named = None
+        for text in map(scrub, unsent):
+            if not (action := overtime.usable(self.state, text)):
+                continue
+            if not self._is_wrong(named):
+                break
+            named = action if action.kind in ("check", "submit") else None
+            if not named:
+                self._recorder.record(events.Acted(text, actor=self.actor))
+                self._finish_turn(action, "")
+        if not self.done:
+            self._finish("limit", SYSTEM, named, overtime.reason(self.state))
 
     def _finish_turn(self, action: Action | None, problem: str) -> Outcome:
         broken = None
@@ -236,10 +265,20 @@ class Session:
         except CannotGrade as error:
             self.fail(str(error))
             return
-        except CodeturnError:  # The session stays open, so the player can submit again.
-            self._clock.start()
-            raise
         scores = referee.best_of_turns(state, final)
         solved = referee.deciding(scores, state.rules).value == 1
+        if not solved and status != "gave-up" and _ends_in_a_lost_turn(state):
+            self.fail(_LOST_ANSWER)
+            return
         ended = events.Ended(status, solved, named_turn, reason, answer.text, actor=actor)
         self._recorder.record(*map(events.Scored, scores), ended, hold=True)
+
+
+def _ends_in_a_lost_turn(state: State) -> bool:
+    """Whether the sandbox lost a turn, and the player has run and edited nothing since."""
+    for turn in reversed(state.turns):
+        if turn.outcome and turn.outcome.lost:
+            return True
+        if turn.parsed and turn.parsed.kind in ("run", "edit"):
+            break
+    return False

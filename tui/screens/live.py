@@ -15,6 +15,7 @@ from codeturn.sandbox.protocol import Progress
 from codeturn.sessions import display
 from codeturn.sessions.engine import Session
 from codeturn.sessions.players.model import ModelPlayer
+from codeturn.sessions.state import State
 from codeturn.sessions.store.log import Draft
 from codeturn.tasks.model import TaskView
 from codeturn.tui.driver import Driver
@@ -27,6 +28,11 @@ from codeturn.tui.screens.session import SessionScreen
 from codeturn.tui.widgets.prompt import Prompt
 
 Opener = Callable[[Progress], Session]
+
+_STALLED = {
+    False: "The clock is stopped until you try again.",
+    True: "The clock is stopped. This turn is kept, and goes on as soon as it can.",
+}
 
 
 class Soon(Message, bubble=False):
@@ -71,6 +77,10 @@ class LiveScreen(SessionScreen):
     def is_open(self) -> bool:
         return self.state is not None and self.state.status == "open"
 
+    @property
+    def _is_stalled(self) -> bool:
+        return self.state is not None and self.session.stalled and not self.state.paused
+
     def compose_controls(self) -> ComposeResult:
         yield ProgressBar(show_eta=False)
         yield self.prompt
@@ -80,6 +90,7 @@ class LiveScreen(SessionScreen):
         self.bar.show(self.view.name, self.view.title)
         self.set_interval(0.25, self.tick)
         self.set_interval(1, self._save_draft)
+        self.set_interval(2, self._finish_stalled_turn)
         self._open()
 
     def on_unmount(self) -> None:
@@ -145,7 +156,8 @@ class LiveScreen(SessionScreen):
         self.bar.show_session(state, self.session.elapsed if self.is_open else state.active)
         self.side.show(state)
         problem = notice(self.problem, "error") if self.problem else ()
-        self.transcript.show([*self._turns.blocks(state), *self.extra_blocks(), problem])
+        stall = notice(_STALLED[_is_mid_turn(state)], "muted") if self._is_stalled else ()
+        self.transcript.show([*self._turns.blocks(state), *self.extra_blocks(), problem, stall])
         spending = display.spending(state.usage) if state.usage else ""
         self.transcript.border_subtitle = " · ".join(filter(None, [self.activity, spending]))
         self.prompt.editor.border_subtitle = Content(f"submits {panels.answer_in_brief(state)}")
@@ -242,3 +254,13 @@ class LiveScreen(SessionScreen):
         with contextlib.suppress(CodeturnError):
             await asyncio.to_thread(self.session.save_draft, *self.draft())
         self._saving = False
+
+    @work
+    async def _finish_stalled_turn(self) -> None:
+        if self._is_stalled and _is_mid_turn(self.session.state) and not self.turn_lock.locked():
+            async with self.turn_lock:
+                await self.attempt("running…", self.session.settle)
+
+
+def _is_mid_turn(state: State) -> bool:
+    return bool(state.turns) and state.turns[-1].outcome is None
