@@ -56,7 +56,8 @@ def test_a_right_answer_may_be_slow_noisy_or_a_script(submit, code):
 
 def test_a_runaway_solution_fails_by_memory_or_time_and_the_next_is_graded(submit):
     limits = {"limits": Limits(memory_mb=256), "test_timeout": 2}
-    runaway = "import itertools\ndef double(x):\n    list(itertools.product(range(9), repeat=12))"
+    flood = "list(islice(product(range(9), repeat=12), 8_000_000))"  # 1.2 GB, if nothing stops it.
+    runaway = f"from itertools import *\ndef double(x):\n    {flood}"
     first = submit(runaway, **limits).scores["strict"].results[0]
     assert first.status == "timeout" or "memory" in first.message.lower()
     assert submit(RIGHT, **limits).solved is True
