@@ -26,7 +26,7 @@ def extract_answer(reply: str, language: Language, cut_off: bool, last: bool) ->
     lines = spoken.replace("\r\n", "\n").split("\n")
     blocks: list[Block] = []
     try:
-        blocks.extend(blocks_in(lines, language))
+        blocks.extend(blocks_in(lines, language, cut_off))
     except InvalidAction:  # What is lost may be a part of the answer, or only an example of use.
         rest = "\n".join(lines[blocks[-1].lines.stop :] if blocks else lines)
         if _DEFINITION.search(rest) if language == "python" else last:

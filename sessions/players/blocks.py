@@ -1,5 +1,6 @@
 """Finds the fenced blocks in a model's reply."""
 
+import itertools
 import re
 import textwrap
 from collections.abc import Iterator
@@ -9,9 +10,10 @@ from codeturn.sessions.actions import COMMANDS, InvalidAction
 from codeturn.tasks.environments import ENVIRONMENTS
 from codeturn.tasks.model import Language
 
-_OPENING = re.compile(r"(?:(?P<before>[^`]*[^`\s])\s*|\s*)(?P<fence>`{3,})\s*(?P<tag>[^`]*?)\s*")
+_OPENING = re.compile(r"[^`]*(?P<fence>`{3,})(?P<tag>[^`]*)")
 _ONE_LINE = re.compile(r"[^`]*```(?:(?:bash|sh|sql|python) +)?(?P<code>[^`].*?)```[^`]*")
 COMMAND = re.compile(rf"(?:{'|'.join(COMMANDS)})\b")
+_MAX_FENCES = 200  # In one block. Each is tried as its end, and a model can repeat one for ever.
 TAGS = {
     "bash": {"bash", "sh", "shell", "zsh", "console"},
     "sql": {"sql", "sqlite", "sqlite3", "mysql"},
@@ -31,51 +33,55 @@ class Block(NamedTuple):
     lines: range
 
 
-def blocks_in(lines: list[str], language: Language) -> Iterator[Block]:
+def blocks_in(lines: list[str], language: Language, cut_off: bool) -> Iterator[Block]:
+    """Raises InvalidAction at a block with no certain end."""
     index = 0
     while index < len(lines):
         if one_line := _ONE_LINE.fullmatch(lines[index]):
             yield Block("", one_line["code"].strip(), range(index, index + 1))
         elif opening := _OPENING.fullmatch(lines[index]):
-            tag = opening["tag"]
-            # Models sometimes write a command where the language belongs.
-            head = [tag] if COMMAND.match(tag) else []
-            tag = "" if head else tag.lower().partition(" ")[0]
-            is_ours = not tag or tag in TAGS[language]
-            code, end = _body(lines, index, opening["fence"], head, language if is_ours else None)
-            yield Block(tag, code, range(index, end + 1))
-            index = end
+            block = _block(lines, index, opening, language, cut_off)
+            yield block
+            index = block.lines[-1]
         index += 1
 
 
-def _body(
-    lines: list[str], start: int, fence: str, head: list[str], language: Language | None
-) -> tuple[str, int]:
-    """A block's code and its last line. A fence inside a heredoc or a string does not close it."""
-    fences = [i for i in range(start + 1, len(lines)) if lines[i].lstrip().startswith(fence)]
+def _block(
+    lines: list[str], start: int, opening: re.Match[str], language: Language, cut_off: bool
+) -> Block:
+    """A fence inside a heredoc or a string does not close it."""
+    tag, fence = opening["tag"].strip(), opening["fence"]
+    # Models sometimes write a command where the language belongs.
+    head = [tag] if COMMAND.match(tag) else []
+    tag = "" if head else tag.lower().partition(" ")[0]
+    later = (i for i in range(start + 1, len(lines)) if lines[i].lstrip().startswith(fence))
+    fences = list(itertools.islice(later, _MAX_FENCES))
     closers = [i for i in fences if not lines[i].strip().strip("`")]
-    if not closers:
-        raise InvalidAction(CUT_OFF)
+    is_foreign = bool(tag) and tag not in TAGS[language]
+    # In a reply that was cut off, the only fence that came may be one that the code quotes.
+    is_certain = is_foreign or (len(fences) == 1 and not cut_off)
     indented = lines[start].startswith((" ", "\t"))
     for end in closers:
         code = "\n".join(lines[start + 1 : end])
         code = "\n".join([*head, textwrap.dedent(code) if indented else code])
-        command, _, rest = code.lstrip().partition("\n")
-        if len(fences) == 1 or language is None:
-            return code, end
-        if command.startswith(":edit") and not command.rstrip().endswith(".py"):
-            break  # Any text may follow, so nothing tells a fence in the file from the last one.
-        if ENVIRONMENTS[language].is_complete(rest if COMMAND.match(command) else code):
-            return code, end
-    raise InvalidAction(UNCLEAR)
+        if is_certain or _is_whole(code, language):
+            return Block(tag, code, range(start, end + 1))
+    raise InvalidAction(CUT_OFF if cut_off or not closers else UNCLEAR)
 
 
-def outside_blocks(text: str, language: Language) -> str:
+def _is_whole(code: str, language: Language) -> bool:
+    command, _, rest = code.lstrip().partition("\n")
+    if command.startswith(":edit") and not command.rstrip().endswith(".py"):
+        return False  # Any text may follow, so nothing tells a fence in the file from the last one.
+    return ENVIRONMENTS[language].is_complete(rest if COMMAND.match(command) else code)
+
+
+def outside_blocks(text: str, language: Language, cut_off: bool) -> str:
     """`text` with its blocks blanked, each character in place. One with no end runs to the last."""
     lines = text.split("\n")
     spans: list[range] = []
     try:
-        for block in blocks_in(lines, language):
+        for block in blocks_in(lines, language, cut_off):
             spans.append(block.lines)
     except InvalidAction:
         after = range(spans[-1].stop if spans else 0, len(lines))

@@ -14,7 +14,7 @@ from codeturn.tasks.syntax import python
 _THINKING = re.compile(r"\A\s*<(think(?:ing)?)>.*?(?:</\1>|\Z)", re.DOTALL)
 _BARE_COMMAND = re.compile(r"[`*]*:?(submit|check|give[- ]?up)[`*.;]*", re.IGNORECASE)
 _NAMING = re.compile(r"`?(:(?:check|submit) [^\s`]+)`?")
-_CLOSING = re.compile(r"(?:\n\s*:(?:check|submit)(?: \S+)?[ \t]*)+\s*\Z")
+_CLOSING = re.compile(r"(?::(?:check|submit)(?: \S+)?)?")
 _TILDES = re.compile(r"^~~~(?=\w*[ \t]*$)", re.MULTILINE)
 _SENTENCE = re.compile(r"^[ \t*>-]*(?:\d+\. |[A-Z][\w']*[,:!.]?(?: |$))", re.MULTILINE)
 # Markdown, a tool call, a tag, or a copy of one of our own [remarks].
@@ -45,7 +45,7 @@ def extract_action(reply: str, language: Language, cut_off: bool = False) -> Ext
     thinking = reply[: len(reply) - len(without_thinking(reply))]
     spoken = reply[len(thinking) :].replace("\r\n", "\n")
     lines = (spoken if "```" in spoken else _TILDES.sub("```", spoken)).split("\n")
-    if block := _chosen(blocks_in(lines, language), language):
+    if block := _chosen(blocks_in(lines, language, cut_off), language):
         before, after = lines[: block.lines.start], lines[block.lines.stop :]
         lead_in = lines[block.lines.start].partition("```")[0]
         commentary = "\n".join([thinking, *before, lead_in, *after])
@@ -89,8 +89,11 @@ def _chosen(blocks: Iterator[Block], language: Language) -> Block | None:
 
 def first_action(code: str, language: Language) -> str:
     """Code without a `:check` or `:submit` that follows it in the same block."""
-    first = _CLOSING.sub("", code)
-    if first.lstrip().startswith(":edit"):
+    lines = code.split("\n")
+    while len(lines) > 1 and _CLOSING.fullmatch(lines[-1].strip()):
+        lines.pop()
+    first = "\n".join(lines)
+    if first.lstrip().startswith(":edit") or first.strip() == code.strip():
         return code
     complete = ENVIRONMENTS[language].is_complete(first.removeprefix(":solution"))
     return first if complete and first.strip() else code

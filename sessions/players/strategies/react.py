@@ -36,7 +36,7 @@ class ReAct(Strategy):
 
     def read(self, state: State, reply: Replied) -> Extracted:
         language = state.task.language
-        thought, action, invented = _parts(reply.text, language)
+        thought, action, invented = _parts(reply, language)
         cut_off = stint.is_cut_off(reply) and not invented
         try:
             if thought is None:
@@ -51,7 +51,7 @@ class ReAct(Strategy):
 
     def said(self, state: State, reply: Replied) -> Message:
         """Without an observation that the model made up, which it would take for a real one."""
-        text = reply.text.removesuffix(_parts(reply.text, state.task.language)[2]).rstrip()
+        text = reply.text.removesuffix(_parts(reply, state.task.language)[2]).rstrip()
         return Message("assistant", text or "(no reply)")
 
     def voiced(self, state: State, turn: Turn) -> Message:
@@ -61,10 +61,10 @@ class ReAct(Strategy):
         return [Message("user", f"Observation:\n{result}")]
 
 
-def _parts(text: str, language: Language) -> tuple[str | None, str, str]:
+def _parts(reply: Replied, language: Language) -> tuple[str | None, str, str]:
     """The thought (None if no action is marked), the action, and what the model went on to."""
-    spoken = without_thinking(text)
-    prose = outside_blocks(spoken, language)
+    text, spoken = reply.text, without_thinking(reply.text)
+    prose = outside_blocks(spoken, language, stint.is_cut_off(reply))
     if (label := _ACTION.search(prose)) is None:
         return None, text, ""
     invented = _INVENTED.search(prose, label.end())
