@@ -28,8 +28,8 @@ def _address(context: click.Context, option: click.Parameter, value: str | None)
     return value
 
 
-def _finite(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
-    if value is not None and math.isnan(value):
+def finite(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
         raise click.BadParameter("it must be a number.")
     return value
 
@@ -64,7 +64,7 @@ tuning = together(
     click.option(
         "--temperature",
         type=click.FloatRange(0, 2),
-        callback=_finite,
+        callback=finite,
         metavar="T",
         help="For sampling.",
     ),
@@ -92,7 +92,7 @@ tuning = together(
     click.option(
         "--request-timeout",
         type=click.FloatRange(0, 86_400, min_open=True),
-        callback=_finite,
+        callback=finite,
         metavar="SECONDS",
         help="Limit the wait for a reply.  [default: 600]",
     ),
@@ -102,7 +102,7 @@ tuning = together(
 def player_from(given: dict[str, Any]) -> "ModelPlayer | None":
     """The player that `--model` and the `tuning` options describe, named by `--as` if given.
 
-    It is known to have a provider and a key.
+    It is known to have a provider, and a key unless a scheduler's workers hold that.
     """
     if (name := given.get("model")) is None:
         for field in _chosen(given, *_OF_MODEL, *_OF_APPROACH, "prompt", "price"):
@@ -111,7 +111,7 @@ def player_from(given: dict[str, Any]) -> "ModelPlayer | None":
     from codeturn.sessions.players.aids import read_template
     from codeturn.sessions.players.approach import Approach
     from codeturn.sessions.players.model import ModelPlayer
-    from codeturn.sessions.players.provider import Model, route
+    from codeturn.sessions.players.provider import Model, full_name, route
     from codeturn.sessions.players.strategies import DEFAULT
 
     approach = _chosen(given, *_OF_APPROACH)
@@ -123,7 +123,7 @@ def player_from(given: dict[str, Any]) -> "ModelPlayer | None":
     found = Model(name, price=prices.get(name, prices.get("")), **_chosen(given, *_OF_MODEL))
     player = ModelPlayer(found, given.get("name"), Approach(**approach))
     with busy("Loading the model client"):
-        route(found)
+        (full_name if given.get("scheduler") else route)(found)
     return player
 
 

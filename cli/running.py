@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from codeturn.cli import pooling
+from codeturn.cli.modelling import finite
 from codeturn.cli.options import POSITIVE, Command, together
 from codeturn.cli.output import complain, live_status, print_json, print_text
 from codeturn.errors import BadInput
@@ -22,15 +23,9 @@ if TYPE_CHECKING:
     from codeturn.studies.pool import Pool
 
 
-def _finite(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not math.isfinite(value):
-        raise click.BadParameter("it must be a number.")
-    return value
-
-
 def limit(flag: str, unit: str, description: str) -> Callable[[Command], Command]:
     kind = click.IntRange(1) if unit == "N" else POSITIVE
-    return click.option(flag, type=kind, metavar=unit, callback=_finite, help=description)
+    return click.option(flag, type=kind, metavar=unit, callback=finite, help=description)
 
 
 options = together(

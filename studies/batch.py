@@ -19,7 +19,6 @@ from codeturn.sessions.store.summary import Summary
 from codeturn.studies.budgets import Meter
 from codeturn.studies.desk import Desk
 from codeturn.studies.jobs import Job, play
-from codeturn.studies.jobs import play_out as play_out
 from codeturn.studies.pool import LocalPool, Pool, Stopped, as_fault
 from codeturn.tasks.model import Task
 

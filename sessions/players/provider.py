@@ -72,8 +72,8 @@ def _litellm() -> Any:
     return litellm
 
 
-def route(model: Model) -> dict[str, Any]:
-    """litellm's arguments for reaching `model`. Raises Unusable if they cannot work."""
+def full_name(model: Model) -> str:
+    """What litellm calls it. Raises Unusable if that is of no known provider. It needs no key."""
     if model.api_base is not None and not is_address(model.api_base):
         raise Unusable("The server's address must be like http://127.0.0.1:8080/v1.")
     litellm = client()
@@ -81,12 +81,18 @@ def route(model: Model) -> dict[str, Any]:
     if model.api_base and name.partition("/")[0] not in litellm.provider_list:
         name = f"openai/{name}"
     try:
-        provider = litellm.get_llm_provider(name)[1]
+        litellm.get_llm_provider(name)
     except litellm.BadRequestError as error:
         raise Unusable(
             f"No provider is known for the model {model.name!r}. Name one, as in"
             f" openai/{model.name}, or give --api-base for a server of your own."
         ) from error
+    return name
+
+
+def route(model: Model) -> dict[str, Any]:
+    """litellm's arguments for reaching `model`. Raises Unusable if they cannot work."""
+    litellm, name = client(), full_name(model)
     arguments: dict[str, Any] = {"model": name}
     missing = [
         key
@@ -97,7 +103,7 @@ def route(model: Model) -> dict[str, Any]:
         arguments["api_base"] = model.api_base
         if missing:  # The client insists on a key, though a local server wants none.
             arguments["api_key"] = "none"
-    elif missing and provider != "azure":  # Azure also takes tokens, and says so itself.
+    elif missing and not name.startswith("azure/"):  # Azure also takes tokens, and says so itself.
         raise Unusable(f"{model.name} needs an API key. Set {' or '.join(missing)}.")
     return arguments
 
@@ -105,7 +111,7 @@ def route(model: Model) -> dict[str, Any]:
 def has_price(model: Model) -> bool:
     """Whether a reply's cost can be known, given that the server counts its tokens."""
     counts = client().Usage(prompt_tokens=1, completion_tokens=1, total_tokens=2)
-    return priced(model, route(model)["model"], counts).cost is not None
+    return priced(model, full_name(model), counts).cost is not None
 
 
 def priced(model: Model, routed_name: str, counts: Any) -> Usage:

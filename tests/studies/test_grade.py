@@ -148,7 +148,7 @@ def test_nothing_that_a_sample_leaves_reaches_the_next(log, backend, leaves, fin
 def test_a_runaway_is_stopped_with_its_processes_and_the_batch_goes_on(log, backend):
     task, sleep = python_task(limits=Limits(memory_mb=256)), unique_sleep()
     runaway = f"import itertools, os\nos.system('{sleep} &')\n"
-    runaway += "list(itertools.product(range(9), repeat=12))"
+    runaway += "list(itertools.islice(itertools.product(range(9), repeat=12), 8_000_000))"
     slow = f"import time\ntime.sleep(0.2)\n{RIGHT}"
     codes = [runaway, "while True: pass", slow]
     first, endless, patient = grade(log, backend, [(task, code) for code in codes], timeout=2)

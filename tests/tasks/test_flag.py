@@ -3,7 +3,7 @@
 import pytest
 
 from codeturn.sessions.players.model import ModelPlayer
-from codeturn.studies.batch import play_out
+from codeturn.studies.jobs import play_out
 from support.host import codeturn
 from support.model_server import block
 from support.playing import begin, play

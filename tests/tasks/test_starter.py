@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from codeturn.sessions.players.script import reference_player
-from codeturn.studies.batch import play_out
+from codeturn.studies.jobs import play_out
 from codeturn.tasks.suites import load_suite
 from support.playing import begin, play
 
