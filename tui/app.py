@@ -6,6 +6,7 @@ import functools
 import itertools
 import traceback
 from collections.abc import Awaitable, Iterable
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual import work
@@ -25,11 +26,11 @@ from codeturn.tui import keys
 from codeturn.tui.ahead import Ahead
 from codeturn.tui.driver import Driver
 from codeturn.tui.launch import Launch
-from codeturn.tui.navigation import Navigation
-from codeturn.tui.screens.dialogs import AskText
-from codeturn.tui.screens.help import HelpScreen
 from codeturn.tui.screens.home import HomeScreen
 from codeturn.tui.screens.session import SessionScreen
+
+if TYPE_CHECKING:
+    from codeturn.tui.navigation import Navigation
 
 
 class CodeturnApp(App[None]):
@@ -63,10 +64,16 @@ class CodeturnApp(App[None]):
             for name in self.keymap
             if self.keymap[name] != [keys.KEYS[name].keys]
         }
-        self.navigation = Navigation(self)
         self._failure: CodeturnError | None = None
         self._warnings = self._use_themes(settings.theme)
         self._kept_theme = self.theme
+
+    @functools.cached_property
+    def navigation(self) -> "Navigation":
+        """It imports the engine and most screens, which the first frame does not need."""
+        from codeturn.tui.navigation import Navigation
+
+        return Navigation(self)
 
     def on_mount(self) -> None:
         self.set_keymap(self._rebound)
@@ -83,7 +90,7 @@ class CodeturnApp(App[None]):
             self.play(self.launch.task)
         else:
             self.push_screen(HomeScreen())
-            self.show(self.navigation.after_crash())
+            self.show(self._after_crash())
 
     def finish(self) -> None:
         """After the app has closed: wait for its sessions to be left, and raise what ended it."""
@@ -119,6 +126,8 @@ class CodeturnApp(App[None]):
     @work
     async def dispute(self, task: Task) -> None:
         """Ask why the task is at fault, and store that as the user's flag on it."""
+        from codeturn.tui.screens.dialogs import AskText
+
         flags = self.launch.log.flags
         try:
             earlier = (await asyncio.to_thread(flags.of, [task])).get(task.name, {})
@@ -176,6 +185,8 @@ class CodeturnApp(App[None]):
         yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
 
     def action_help(self) -> None:
+        from codeturn.tui.screens.help import HelpScreen
+
         state = self.screen.state if isinstance(self.screen, SessionScreen) else None
         chosen = self.launch.rules
         before_a_task = chosen.applied_to(STANDARD) if chosen.name == "standard" else None
@@ -194,6 +205,10 @@ class CodeturnApp(App[None]):
             await (self.switch_screen(screen) if replacing else self.push_screen(screen))
         elif len(self.screen_stack) == 1:
             self.exit()
+
+    async def _after_crash(self) -> Screen[None] | None:
+        crashed = await asyncio.to_thread(self.launch.log.crashed, self.person)
+        return await self.navigation.after_crash() if crashed else None
 
     def _use_themes(self, chosen: str) -> list[str]:
         themes, problems = load_themes()
