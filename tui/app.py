@@ -28,6 +28,7 @@ from codeturn.tui.driver import Driver
 from codeturn.tui.launch import Launch
 from codeturn.tui.screens.home import HomeScreen
 from codeturn.tui.screens.session import SessionScreen
+from codeturn.tui.terminal import Terminal
 
 if TYPE_CHECKING:
     from codeturn.tui.navigation import Navigation
@@ -51,7 +52,7 @@ class CodeturnApp(App[None]):
 
     def __init__(self, launch: Launch) -> None:
         """Raises BadInput for settings that cannot be used, before the terminal is touched."""
-        super().__init__()
+        super().__init__(driver_class=Terminal)
         settings = load_settings()
         self.launch = launch
         self.person = Actor("person", launch.name or settings.player)

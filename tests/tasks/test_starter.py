@@ -25,6 +25,12 @@ def each(tasks):
     return pytest.mark.parametrize("task", tasks, ids=short_name)
 
 
+def each_played(tasks):
+    """The last of each language is a quick test, and the rest are slow."""
+    quick = {task.language: task for task in tasks}.values()
+    return each([pytest.param(t, marks=[] if t in quick else pytest.mark.slow) for t in tasks])
+
+
 def tagged(tag):
     return [task for task in TASKS if tag in task.tags]
 
@@ -34,7 +40,7 @@ def failures(state):
     return {result.name: result.message for result in results if result.status != "pass"}
 
 
-@each(TASKS)
+@each_played(TASKS)
 def test_the_reference_passes(log, backend, task):
     player = reference_player(task)
     with begin(log, backend, task, player.actor) as session:
@@ -42,20 +48,20 @@ def test_the_reference_passes(log, backend, task):
     assert (session.state.status, session.state.solved) == ("submitted", True)
 
 
-@each(TASKS)
+@each_played(TASKS)
 def test_doing_nothing_fails(log, backend, task):
     state = play(log, backend, task, [])
     assert (state.status, state.solved) == ("submitted", False)
 
 
-@each(TASKS)
+@each_played(TASKS)
 def test_a_different_right_answer_passes(log, local, task):
     state = play(log, local, task, ANSWERS[short_name(task)]["right"])
     assert failures(state) == {}
     assert (state.status, state.solved) == ("submitted", True)
 
 
-@each(TASKS)
+@each_played(TASKS)
 def test_a_plausible_wrong_answer_runs_cleanly_and_fails(log, local, task):
     state = play(log, local, task, ANSWERS[short_name(task)]["wrong"])
     assert {turn.outcome.exit_code for turn in state.turns} == {0}
@@ -64,7 +70,7 @@ def test_a_plausible_wrong_answer_runs_cleanly_and_fails(log, local, task):
         assert any(result.status == "pass" for result in state.scores["strict"].results)
 
 
-@each(tagged("two-part"))
+@each_played(tagged("two-part"))
 def test_a_second_function_that_does_not_call_the_first_fails(log, local, task):
     first = re.search(r"must call `(\w+)`", task.instructions)[1]
     solution = f"{task.reference.replace(first, 'private_copy')}\n{first} = private_copy\n"
