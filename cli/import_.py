@@ -43,6 +43,7 @@ def import_(files: tuple[Path, ...], name: str | None, db: Path | None, as_json:
     from codeturn.sessions.store.log import Log
 
     installed, refused = Installed(), False
+    absent: set[str] = set()
     with Log(db) as log:
         for path in files:
             try:
@@ -55,6 +56,9 @@ def import_(files: tuple[Path, ...], name: str | None, db: Path | None, as_json:
                 refused = True
             else:
                 (_print_json if as_json else _print_text)(path, imported)
+                absent.update(imported.absent)
+    if absent and not as_json:
+        _suggest(absent)
     if refused:
         sys.exit(2)
 
@@ -70,8 +74,6 @@ def _print_json(path: Path, imported: "Imported") -> None:
 
 def _print_text(path: Path, imported: "Imported") -> None:
     from codeturn.sessions.display import counted
-    from codeturn.tasks.suites import names
-    from codeturn.tasks.suites.published import PUBLISHED
 
     counts = Counter(imported.changes.values())
     parts = [f"{counted(counts['added'], 'session')} added"]
@@ -79,8 +81,12 @@ def _print_text(path: Path, imported: "Imported") -> None:
     parts += [f"{counts['unchanged']:,} already in the log"] * bool(counts["unchanged"])
     only = f" ({next(iter(imported.changes))[:8]})" if len(imported.changes) == 1 else ""
     print_text(f"{path}: {imported.format}, {', '.join(parts)}{only}.")
-    for suite in imported.absent.keys() & PUBLISHED.keys() - set(names()):
-        print_text(
-            f"To verify or fork them, run `codeturn suite add {suite}` and import this file again.",
-            err=True,
-        )
+
+
+def _suggest(absent: set[str]) -> None:
+    from codeturn.tasks.suites import names
+    from codeturn.tasks.suites.published import PUBLISHED
+
+    for suite in sorted(absent.intersection(PUBLISHED).difference(names())):
+        advice = f"run `codeturn suite add {suite}` and import again"
+        print_text(f"To verify or fork the sessions of {suite}, {advice}.", err=True)

@@ -1,35 +1,20 @@
 """Reads ATIF trajectories, with the verdict that Harbor keeps beside them."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec.structs import asdict, replace
 
 from codeturn.sessions.events import SYSTEM, Actor, Message, Scored, ToolCall, Usage
 from codeturn.sessions.formats import atif_shapes as shapes
 from codeturn.sessions.formats.building import Builder, seconds, stand_in, unnamed
 from codeturn.sessions.formats.dialogue import Dialogue, call_text, statement
+from codeturn.sessions.formats.harbor_trial import Trial, trial_of
 from codeturn.sessions.formats.messages import as_text, text_of
-from codeturn.sessions.formats.values import Value, values_in
+from codeturn.sessions.formats.values import Value
 from codeturn.sessions.store.transfer import Whole
 from codeturn.tasks.model import Task
 from codeturn.tasks.outcome import Outcome, Score
-
-
-class _Verified(msgspec.Struct):
-    rewards: dict[str, float] | None = None
-
-
-class _Trial(msgspec.Struct):
-    task_name: str = ""
-    verifier_result: _Verified | None = None
-
-    @property
-    def reward(self) -> float | None:
-        rewards = (self.verifier_result.rewards if self.verifier_result else None) or {}
-        return next(iter(rewards.values())) if len(rewards) == 1 else rewards.get("reward")
 
 
 def recognises(first: Value) -> bool:
@@ -39,26 +24,15 @@ def recognises(first: Value) -> bool:
 
 
 def sessions(values: Iterator[Value], build: Builder) -> Iterator[Whole]:
-    trial = _trial(build.path)
+    trial = trial_of(build.path)
     for value in values:
         yield from _with_subagents(value, build, trial, None)
 
 
-def _trial(path: Path) -> _Trial:
-    """Harbor writes TRIAL/agent/trajectory.json, and the verdict in TRIAL/result.json."""
-    folder = path.absolute().parent
-    result = folder.parent / "result.json"
-    is_main = folder.name == "agent" and path.name.split(".")[:1] == ["trajectory"]
-    if is_main and "summarization" not in path.name and result.is_file():
-        for value in values_in(result):
-            return value.read_as(_Trial, "a result of Harbor's")
-    return _Trial()
-
-
 def _with_subagents(
-    value: Value, build: Builder, trial: _Trial, above: str | None
+    value: Value, build: Builder, trial: Trial, above: str | None
 ) -> Iterator[Whole]:
-    version = as_text(value.content["schema_version"]) if value.has("schema_version") else "ATIF-v1"
+    version = as_text(value.at("schema_version").content) or "ATIF-v1"
     if version.partition(".")[0] != "ATIF-v1":
         raise value.error(f"this is {version}, and only ATIF-v1 can be read.")
     found = value.read_as(shapes.Trajectory, "an ATIF trajectory")
@@ -66,11 +40,11 @@ def _with_subagents(
     for number, content in enumerate(found.subagent_trajectories or [], 1):
         inner = Value(f"{value.place}, subagent {number}", content)
         name = found.trajectory_id or found.session_id or found.agent.name
-        yield from _with_subagents(inner, build, _Trial(), name)
+        yield from _with_subagents(inner, build, Trial(), name)
 
 
 def _session(
-    found: shapes.Trajectory, value: Value, build: Builder, trial: _Trial, above: str | None
+    found: shapes.Trajectory, value: Value, build: Builder, trial: Trial, above: str | None
 ) -> Whole:
     ours = found.extra.codeturn if found.extra else None
     dialogue = Dialogue((), found.agent.tool_definitions or ())
@@ -81,10 +55,10 @@ def _session(
     elif rest := found.continued_trajectory_ref:
         dialogue.end("limit", reason=f"It goes on in {rest}.")
     else:
-        dialogue.end("submitted", trial.reward)
+        dialogue.end(trial.status, trial.reward, reason=trial.reason)
     first = next((n for n, step in enumerate(found.steps) if step.source == "agent"), None)
     instructions = statement([_message(step) for step in found.steps[:first]])
-    name = f"atif/{trial.task_name or unnamed(instructions)}"
+    name = f"{trial.suite}/{trial.task or unnamed(instructions)}"
     models = (step.model_name for step in found.steps if step.model_name)
     model = found.agent.model_name or next(models, found.agent.name)
     kept = ("schema_version", "session_id", "trajectory_id", "notes", "final_metrics")
@@ -94,7 +68,7 @@ def _session(
         ours.player if ours else Actor("model", model),
         dialogue.rules(ours.rules) if ours else dialogue.rules(),
         dialogue.events,
-        settings=ours.settings if ours else {},
+        settings=ours.settings if ours else {"agent": found.agent.name},
         details={"agent": f"{found.agent.name} {found.agent.version}", "subagent_of": above}
         | {key: getattr(found, key) for key in kept}
         | {"extra": None if ours else value.content.get("extra")},

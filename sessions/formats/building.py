@@ -20,7 +20,12 @@ from codeturn.tasks.model import Language, Task, content_hash
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 
-_SAMPLING = ("temperature", "top_p", "max_tokens", "seed", "reasoning_effort")
+_SETTINGS = (
+    *("temperature", "top_p", "max_tokens", "seed", "reasoning_effort"),
+    *("message_limit", "token_limit", "time_limit", "working_limit"),  # Inspect's.
+    *("step_limit", "cost_limit", "wall_time_limit_seconds"),  # mini-swe-agent's.
+    *("per_instance_cost_limit", "per_instance_call_limit"),  # SWE-agent's.
+)
 _NOWHERE = Provenance("", "", None, None, {})
 
 
@@ -93,9 +98,9 @@ def unnamed(instructions: str) -> str:
     return content_hash(instructions)[:8]
 
 
-def sampling(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Only these, as the rest of a model's configuration can hold its key."""
-    return {name: config.get(name) for name in _SAMPLING}
+def settings_in(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Sampling and limits, by which a report keeps runs apart. The rest can hold an API key."""
+    return {name: config.get(name) for name in _SETTINGS}
 
 
 def seconds(timestamp: str | None) -> float | None:
@@ -116,6 +121,9 @@ def _known(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _by(player: Actor, event: Event) -> Event:
+    """A reader leaves the player unnamed, as `--as` may name another than the file does."""
+    if isinstance(event, events.Handed) and event.to == events.SYSTEM:
+        return replace(event, to=player)
     chosen = isinstance(event, events.Ended) and event.status in ("submitted", "gave-up")
     is_theirs = chosen or isinstance(event, events.Replied | events.Acted)
     return replace(event, actor=player) if is_theirs and event.actor == events.SYSTEM else event

@@ -20,7 +20,7 @@ from codeturn.sessions.formats.dialogue import (
     statement,
 )
 from codeturn.sessions.formats.messages import Said
-from codeturn.sessions.formats.values import Value, unpacked
+from codeturn.sessions.formats.values import Value, as_score, unpacked
 from codeturn.sessions.players.replies import extract_action
 from codeturn.sessions.rules import STANDARD
 from codeturn.sessions.store.transfer import Whole
@@ -42,7 +42,7 @@ class _Conversation(msgspec.Struct):
 
 
 def recognises(first: Value) -> bool:
-    inner = first.items()[0] if first.items() else first
+    inner = first.at(0) if isinstance(first.content, list) else first
     return inner.has("messages") or inner.has("role")
 
 
@@ -53,7 +53,7 @@ def sessions(values: Iterator[Value], build: Builder) -> Iterator[Whole]:
             yield _session(Value(str(build.path), {"messages": loose}), build)
             continue
         for value in group:
-            is_several = value.items() and not value.items()[0].has("role")
+            is_several = value.items() and not value.at(0).has("role")
             for one in value.items() if is_several else [value]:
                 is_bare = isinstance(one.content, list)
                 yield _session(
@@ -78,8 +78,7 @@ def _session(value: Value, build: Builder) -> Whole:
             _add_played(dialogue, reply, answers, played)
         else:
             _add(dialogue, reply, answers)
-    verdicts = [v for v in (found.resolved, found.reward) if isinstance(v, int | float)]
-    dialogue.end("submitted", float(verdicts[0]) if verdicts else None)
+    dialogue.end("submitted", as_score(found.reward if found.resolved is None else found.resolved))
     names = (found.instance_id, found.task_id, unnamed(instructions))
     name = next(name for name in names if name is not None)
     return build.session(

@@ -1,17 +1,14 @@
 """Reads Inspect's logs. Each sample of each epoch is a session."""
 
-import contextlib
-import math
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 
 from codeturn.sessions.actions import answer_action
 from codeturn.sessions.events import Actor, Status
 from codeturn.sessions.formats import inspect_shapes as shapes
-from codeturn.sessions.formats.building import Builder, Installed, sampling, seconds, stand_in
+from codeturn.sessions.formats.building import Builder, Installed, seconds, settings_in, stand_in
 from codeturn.sessions.formats.dialogue import (
     Dialogue,
     Exchange,
@@ -24,18 +21,15 @@ from codeturn.sessions.formats.dialogue import (
 from codeturn.sessions.formats.extraction import answer_in
 from codeturn.sessions.formats.inspect_events import Transcript, error_of, measured
 from codeturn.sessions.formats.messages import Said, as_text
-from codeturn.sessions.formats.values import Value
+from codeturn.sessions.formats.values import Value, as_score
 from codeturn.sessions.rules import RuleChoice
 from codeturn.sessions.store.transfer import Whole
 from codeturn.tasks.model import Task
 from codeturn.tasks.outcome import Outcome
 
-_GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
-_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-
 
 def recognises(first: Value) -> bool:
-    return first.has("eval") and Value("", first.content["eval"]).has("task", "model")
+    return first.at("eval").has("task", "model")
 
 
 def sessions(values: Iterator[Value], build: Builder) -> Iterator[Whole]:
@@ -67,7 +61,7 @@ def _session(header: shapes.Header, value: Value, build: Builder) -> Whole:
         code = answer_in(exchanges[0].reply.message.content, task)
         dialogue.turn(answer_action(task, code).text, Outcome(solution=code))
         rules = dialogue.rules(RuleChoice("paper").for_task(task))
-    _end(dialogue, sample)
+    _end(dialogue, sample, header.headline)
     scores = msgspec.to_builtins(sample.scores)
     graded = {name: score.value for name, score in (sample.scores or {}).items()}
     begun = sample.started_at or (sample.events[0].get("timestamp") if sample.events else None)
@@ -84,7 +78,8 @@ def _session(header: shapes.Header, value: Value, build: Builder) -> Whole:
         Actor("model", spec.model),
         rules,
         dialogue.events,
-        settings=sampling(spec.model_generate_config | header.plan.config),
+        settings=settings_in(spec.config | spec.model_generate_config | header.plan.config)
+        | {"solver": " ".join(step.solver for step in header.plan.steps)},
         details={"task": spec.task, "task_version": spec.task_version, "packages": spec.packages}
         | {"epoch": sample.epoch, "scores": scores, "metadata": sample.metadata}
         | {"model_usage": sample.model_usage, "invalidation": sample.invalidation},
@@ -129,28 +124,18 @@ def _outcome(result: Said, ran: shapes.ToolEvent) -> Outcome:
     )
 
 
-def _end(dialogue: Dialogue, sample: shapes.Sample) -> None:
+def _end(dialogue: Dialogue, sample: shapes.Sample, headline: shapes.Headline) -> None:
     status: Status = "error" if sample.error else "limit" if sample.limit else "submitted"
     limit = f"The {as_text(sample.limit.get('type'))} limit was reached." if sample.limit else ""
-    first = next(iter((sample.scores or {}).values()), None)
+    scores = sample.scores or {}
+    value = scores.get(headline.scorer or next(iter(scores), ""), shapes.Score()).value
     dialogue.end(
         status,
-        _number(first.value) if first else None,
+        as_score(value.get(headline.score, value) if isinstance(value, dict) else value),
         reason=sample.error.message if sample.error else limit,
         at=seconds(sample.completed_at),
         active=sample.working_time,
     )
-
-
-def _number(value: Any) -> float | None:
-    """A score as Inspect's metrics read it. One with several parts is no single verdict."""
-    if isinstance(value, dict) and len(value) == 1:
-        return _number(*value.values())
-    if isinstance(value, str) and (value in _GRADES or value.lower() in _WORDS):
-        return _GRADES[value] if value in _GRADES else _WORDS[value.lower()]
-    with contextlib.suppress(TypeError, ValueError, OverflowError):
-        return float(value) if math.isfinite(float(value)) else None
-    return None
 
 
 def _humaneval(sample: shapes.Sample, played: list[Exchange], installed: Installed) -> Task | None:

@@ -14,7 +14,7 @@ from codeturn.sessions.formats.messages import Said, as_text
 from codeturn.sessions.formats.values import Value
 from codeturn.tasks.files.text import MAX_FILE_MB
 
-_ATTACHED = "attachment://"
+_ATTACHED = ("attachment://", "tc://")
 _MAX_REQUEST = 100_000
 
 
@@ -70,7 +70,7 @@ class Transcript:
         if isinstance(value, dict):
             return {key: self._whole(item) for key, item in value.items()}
         if isinstance(value, str) and value.startswith(_ATTACHED):
-            value = self._attachments.get(value.removeprefix(_ATTACHED), value)
+            value = self._attachments.get(value.partition("://")[2], value)
             self._room -= 0 if value.startswith("data:") else len(value)
             if self._room < 0:
                 raise self._value.error(f"its attachments come to more than {4 * MAX_FILE_MB} MB.")

@@ -8,6 +8,13 @@ from msgspec import field
 from codeturn.sessions.formats.building import Count
 
 
+class Headline(msgspec.Struct):
+    """Which score sums the run up."""
+
+    scorer: str | None = None
+    score: str | None = None
+
+
 class Spec(msgspec.Struct):
     task: str
     model: str
@@ -16,16 +23,38 @@ class Spec(msgspec.Struct):
     task_version: Any = None
     packages: dict[str, Any] = {}
     model_generate_config: dict[str, Any] = {}
+    config: dict[str, Any] = {}
+    headline_metric: Headline | None = None
+
+
+class Solver(msgspec.Struct):
+    solver: str = ""
 
 
 class Plan(msgspec.Struct):
     config: dict[str, Any] = {}
+    steps: list[Solver] = []
+
+
+class Results(msgspec.Struct):
+    headline: Headline | None = None
+    scores: list[Headline] = []
 
 
 class Header(msgspec.Struct):
     eval: Spec
     plan: Plan = field(default_factory=Plan)
+    results: Results | None = None
     samples: list[Any] | None = None
+
+    @property
+    def headline(self) -> Headline:
+        """The one that the task declared, or else the first of several scorers."""
+        results = self.results or Results()
+        if self.eval.headline_metric:
+            return results.headline or self.eval.headline_metric
+        scorers = [score.scorer for score in results.scores]
+        return Headline(scorers[0] if len(set(scorers)) > 1 else None)
 
 
 class Tokens(msgspec.Struct):
@@ -87,6 +116,11 @@ class Pools(msgspec.Struct):
     messages: list[Any] = []
 
 
+class OldTranscript(msgspec.Struct):
+    events: list[dict[str, Any]] = []
+    content: dict[str, str] = {}
+
+
 class Sample(msgspec.Struct):
     id: int | str
     epoch: int
@@ -109,3 +143,12 @@ class Sample(msgspec.Struct):
     events_data: Pools | None = None
     message_pool: list[Any] = []
     """Where the pool was kept before `events_data`."""
+    score: Score | None = None
+    transcript: OldTranscript | None = None
+
+    def __post_init__(self) -> None:
+        """These are where earlier versions kept things."""
+        if self.score:
+            self.scores = {"score": self.score}
+        if self.transcript:
+            self.events, self.attachments = self.transcript.events, self.transcript.content

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
-from codeturn.errors import BadInput
 from codeturn.sandbox.records import Record
 from codeturn.sessions.actions import Action
 from codeturn.sessions.formats.values import Value, values_in
@@ -20,7 +19,6 @@ _EXECUTE = re.compile(r"(?>.*?execute\[)(.*)\]", re.DOTALL)
 # What InterCode's scripts answer, in place of running anything.
 _NO_CODE = re.compile(r"No \w+ code was found|.{0,30}Your last `execute` action did not contain")
 _WHAT = "a result of InterCode's"
-_SUITES = {f"ic_{kind}": f"intercode-{kind}" for kind in ("bash", "sql", "python", "ctf")}
 
 
 class Step(Record, frozen=True):
@@ -61,7 +59,8 @@ class Episode(Record, frozen=True):
 
 
 class _History(msgspec.Struct):
-    actions: list[str]
+    actions: list[str | list[str]]
+    """Of a list, the CTF script ran the first."""
     observations: list[Any] = []
     rewards: list[float | None] = []
     valid_action: list[bool | None] = []
@@ -106,15 +105,11 @@ def entries(value: Value) -> Any:
 def episodes(value: Value, path: Path) -> Iterator[Episode]:
     found = Value(value.place, entries(value))
     for key, content in found.read_as(dict[str, Any], _WHAT).items():
-        place = f"{value.place}, episode {key}"
-        entry = Value(place, content).read_as(_Entry, _WHAT)
-        if entry.environment not in _SUITES:
-            raise BadInput(f"{place}: the environment {entry.environment!r} is not supported.")
-        yield _episode(entry, path)
+        yield _episode(Value(f"{value.place}, episode {key}", content).read_as(_Entry, _WHAT), path)
 
 
 def _episode(entry: _Entry, path: Path) -> Episode:
-    suite, history = _SUITES[entry.environment], entry.turn_history
+    suite, history = f"intercode-{entry.environment.removeprefix('ic_')}", entry.turn_history
     world = re.search(r"fs_(\d+)", f"{entry.dataset} {path.name}")
     played = history or _History(
         [exchange.action for exchange in entry.trajectory],
@@ -147,7 +142,8 @@ def _strategy(entry: _Entry) -> Strategy:
 
 def _steps(history: _History, suite: str) -> Iterator[Step]:
     thoughts = history.thoughts or history.steps or []
-    for index, code in enumerate(history.actions):
+    for index, action in enumerate(history.actions):
+        code = action if isinstance(action, str) else "".join(action[:1])
         if history.thoughts is not None and (wrapped := _EXECUTE.match(code)):
             code = wrapped[1].partition(";")[0] if suite == "intercode-sql" else wrapped[1]
         seen = _at(history.observations, index)

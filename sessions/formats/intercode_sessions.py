@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 from typing import get_args
 
 from msgspec.structs import replace
@@ -19,9 +19,13 @@ from codeturn.sessions.store.transfer import Whole
 from codeturn.tasks.model import Difficulty, Language, Task, content_hash
 from codeturn.tasks.outcome import Outcome, Score
 
-_LANGUAGES: dict[str, Language] = {"intercode-sql": "sql", "intercode-python": "python"}
+_LANGUAGES: dict[str, Language] = {
+    "intercode-sql": "sql",
+    "intercode-python": "python",
+    **dict.fromkeys(("intercode-bash", "intercode-ctf", "intercode-swe"), "bash"),
+}
 _PUBLISHED = re.compile(r"(ic_spider_dev|dev_spider|ic_mbpp|ic_ctf|nl2bash_fs_\d+)?")
-_MODEL_IN_NAME = re.compile(r"multiturn_(.+?)_\d+_turns")
+_MODEL_IN_NAME = re.compile(r"(?:multiturn|ic_ctf(?!_multiturn|_react|_plan))_(.+?)[_-]\d+_turns")
 _MODEL_FOLDER = re.compile(r"gpt|palm|bison|davinci|claude|gemini|llama|vicuna|starchat", re.I)
 _FORCED = "EXCEEDED MAX TURNS"
 _SCORED_AT_THE_END = ("react", "interactive")
@@ -49,11 +53,12 @@ def sessions(values: Iterator[Value], build: Builder) -> Iterator[Whole]:
                 Actor("person", "human") if by_person else Actor("model", _model(build.path)),
                 _rules(episode, task, longest),
                 list(_events(episode)),
-                settings={"strategy": None if by_person else episode.strategy},
+                settings={} if by_person else _settings(episode, meta, build.path),
                 details={
                     "dataset": episode.dataset,
                     "meta": meta,
                     "participants_known": False if by_person else None,
+                    "turn_limit_known": None if episode.max_turns else False,
                 },
             )
 
@@ -67,8 +72,18 @@ def _model(path: Path) -> str:
     return scrub(folder.name) if in_results or _MODEL_FOLDER.search(folder.name) else ""
 
 
+def _settings(episode: Episode, meta: object, path: Path) -> dict[str, object]:
+    """Only a file's name tells that the model was shown the schema, which can treble its score."""
+    refined = isinstance(meta, dict) and meta.get("refine") and meta.get("refine_turns")
+    return {
+        "strategy": episode.strategy,
+        "schema_hint": "handicap" in path.name or None,
+        "refine": refined or None,
+    }
+
+
 def _task(episode: Episode, installed: Installed) -> Task:
-    language = _LANGUAGES.get(episode.suite, "bash")
+    language = _LANGUAGES.get(episode.suite, "text")
     number = episode.position + (language == "python")  # MBPP counts from 1.
     place = f"{episode.world}-{number}" if episode.world else str(number)
     name = f"{episode.suite}/{place}"
@@ -80,13 +95,13 @@ def _task(episode: Episode, installed: Installed) -> Task:
     ]
     if (task := installed.named(name)) in alike and task:
         return task
-    dataset = PurePosixPath(episode.dataset).stem
-    if _PUBLISHED.fullmatch(dataset):
+    dataset = PureWindowsPath(episode.dataset).stem  # This splits at either kind of slash.
+    if is_published := _PUBLISHED.fullmatch(dataset):
         task_found = episode.task_among(alike)
     else:  # The user's own table, which may be installed under any name.
         own = [task for task in alike if not task.name.startswith(episode.suite)]
         task_found = own[0] if len(own) == 1 else None
-    if task or not _PUBLISHED.fullmatch(dataset):  # That name is another task's.
+    if task or not is_published:  # That name is another task's.
         name = f"imported-{dataset or episode.suite}/{episode.position}"
     return task_found or stand_in(
         name,

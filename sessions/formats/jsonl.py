@@ -118,7 +118,7 @@ def _with_ancestors(log: Log, ids: Sequence[str]) -> list[str]:
 
 
 def recognises(first: Value) -> bool:
-    return first.has("type", "version") and first.content["type"] == "codeturn"
+    return first.has("version") and first.at("type").content == "codeturn"
 
 
 def sessions(values: Iterator[Value], build: Builder) -> Iterator[Whole]:

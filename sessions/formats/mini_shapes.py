@@ -43,6 +43,10 @@ class Extra(msgspec.Struct):
     interrupt_type: str | None = None
     model_response: str | None = None
 
+    @property
+    def never_ran(self) -> bool:
+        return self.exception_info == "action was not executed"
+
 
 class Added(msgspec.Struct):
     """What the agent adds to a message."""

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from codeturn.sessions.actions import Action
-from codeturn.sessions.events import Actor, Status, Usage
+from codeturn.sessions.events import SYSTEM, Actor, Handed, Status, Usage
 from codeturn.sessions.formats import messages
 from codeturn.sessions.formats import mini_shapes as shapes
-from codeturn.sessions.formats.building import Builder, sampling, stand_in, unnamed
+from codeturn.sessions.formats.building import Builder, settings_in, stand_in, unnamed
 from codeturn.sessions.formats.dialogue import Dialogue, divided, results_of, statement
 from codeturn.sessions.formats.messages import Said, as_text
 from codeturn.sessions.formats.values import Value
@@ -18,6 +20,7 @@ from codeturn.tasks.outcome import Outcome
 # A run's own pattern is in its file, but one from a file could take for ever to match.
 _COMMAND = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```", re.DOTALL)
 _RETURNED = re.compile(r"<returncode>(-?\d{1,9})</returncode>\n?(.*)", re.DOTALL)
+_PERSON = Actor("person", "human")
 _ENDINGS: dict[str, Status] = {
     "Submitted": "submitted",
     "LimitsExceeded": "limit",
@@ -41,7 +44,7 @@ def sessions(values: Iterator[Value], build: Builder) -> Iterator[Whole]:
         found = wrapped.read_as(shapes.Trajectory, "a trajectory of mini-swe-agent's")
         info, config = found.info, found.info.config
         spoken = [message for message in found.messages if message.get("role") != "exit"]
-        said = [one for s in messages.read_all(spoken, value.place) for one in _with_refused(s)]
+        said = [one for s in messages.read_all(spoken, value.place) for one in _with_replies(s)]
         opening, exchanges = divided(said)
         dialogue = Dialogue(opening)
         for reply, answers in exchanges:
@@ -58,11 +61,10 @@ def sessions(values: Iterator[Value], build: Builder) -> Iterator[Whole]:
             Actor("model", config.model.model_name),
             dialogue.rules(),
             dialogue.events,
-            settings=sampling(config.model.model_kwargs),
+            settings=settings_in(config.agent | config.model.model_kwargs),
             details={
                 key: getattr(info, key) for key in ("mini_version", "model_stats", "submission")
-            }
-            | {key: config.agent.get(key) for key in ("step_limit", "cost_limit")},
+            },
             at=_added(said[0]).at if said else None,
         )
 
@@ -71,14 +73,19 @@ def _added(said: Said) -> shapes.Added:
     return said.source.read_as(shapes.Added, "a message of mini-swe-agent's")
 
 
-def _with_refused(said: Said) -> Iterator[Said]:
-    """v2 keeps a reply that held no command only inside its complaint about it."""
+def _with_replies(said: Said) -> Iterator[Said]:
+    """v2 keeps a reply that held no command only inside its complaint about it.
+
+    A command that a person typed begins an exchange, as a reply does.
+    """
     extra = _added(said).extra
     if extra.interrupt_type == "FormatError":
         choices = extra.response.choices if isinstance(extra.response, shapes.Response) else []
         reply = choices[0].message if choices else {"content": extra.model_response}
         [refused] = messages.read_all([reply | {"role": "assistant"}], said.source.place)
         yield refused._replace(source=said.source)
+    elif extra.actions:
+        said = said._replace(message=replace(said.message, role="assistant"))
     yield said
 
 
@@ -86,12 +93,16 @@ def _add(dialogue: Dialogue, reply: Said, answers: list[Said], ending: shapes.In
     """`ending` is given with the last reply."""
     added = _added(reply)
     refused = added.extra.interrupt_type == "FormatError"
-    dialogue.reply(reply.message, **_measured(reply, added))
+    typed = added.extra.actions and reply.source.content.get("role") == "user"
+    if typed:
+        dialogue.hear(replace(reply.message, role="user"))
+    else:
+        dialogue.reply(reply.message, **_measured(reply, added))
     if refused:  # The model was not shown this reply again.
         dialogue.take_back()
     calls = reply.message.tool_calls
-    results = results_of(calls, answers) if calls and not refused else answers[:1]
     commands = [as_text(action.command) for action in added.extra.actions or []]
+    results = results_of(calls, answers) if calls and not refused else answers[: len(commands) or 1]
     commands = commands or _COMMAND.findall(reply.message.content)
     submitted = ending is not None and ending.exit_status == "Submitted"
     if added.extra.actions is None and len(commands) != 1:
@@ -100,11 +111,16 @@ def _add(dialogue: Dialogue, reply: Said, answers: list[Said], ending: shapes.In
         commands = [reply.message.content]
     for command, result in zip(commands, [*results, *[None] * len(commands)], strict=False):
         outcome = _outcome(result, refused) if result else None
-        if ending and submitted and not outcome:  # Any further calls were never run.
+        # The agent stops at the command that submits, and logs no result of it.
+        if ending and submitted and (not result or _added(result).extra.never_ran):
             outcome, submitted = Outcome(as_text(ending.submission)), False
         action = "" if refused else Action("run", command).text
-        dialogue.turn(action, outcome, _added(result).at if result else None, at=added.at)
-    dialogue.hear(*(answer.message for answer in answers))
+        seen_at = _added(result).at if result else None
+        dialogue.turn(action, outcome, seen_at, at=added.at, actor=_PERSON if typed else SYSTEM)
+    for answer in answers:
+        if (_added(answer).extra.interrupt_type or "").startswith("User"):
+            dialogue.events.append(Handed(SYSTEM, hint=answer.message.content))
+        dialogue.hear(answer.message)
 
 
 def _measured(reply: Said, added: shapes.Added) -> dict[str, Any]:
@@ -139,6 +155,7 @@ def _outcome(result: Said, refused: bool) -> Outcome:
             None if problem else extra.returncode,
             stopped="timeout" if "timed out" in problem else None,
             notes=(problem,) if problem else (),
+            invalid=extra.never_ran,
         )
     if returned := _RETURNED.match(text):
         is_whole = returned[2].startswith("<output>\n")

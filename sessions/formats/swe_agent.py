@@ -12,7 +12,7 @@ from codeturn.sandbox.guest.wire import scrub
 from codeturn.sessions.actions import Action
 from codeturn.sessions.events import Actor, Message, Status
 from codeturn.sessions.formats import messages
-from codeturn.sessions.formats.building import Builder, sampling, stand_in
+from codeturn.sessions.formats.building import Builder, settings_in, stand_in
 from codeturn.sessions.formats.dialogue import Dialogue, Exchange, call_text, divided, statement
 from codeturn.sessions.formats.messages import Said, as_text
 from codeturn.sessions.formats.values import Value, unpacked
@@ -38,6 +38,7 @@ class _Info(msgspec.Struct):
     submission: Any = None
     model_stats: Any = None
     swe_agent_version: str | None = None
+    best_attempt_idx: int | None = None
 
 
 class _Agent(msgspec.Struct):
@@ -54,44 +55,56 @@ class _Trajectory(msgspec.Struct):
     history: list[dict[str, Any]] = []
     info: _Info = field(default_factory=_Info)
     replay_config: Any = None
+    attempts: list[dict[str, Any]] = []
+    """Of an agent that retries. The fields above then repeat the best one."""
 
 
 def recognises(first: Value) -> bool:
     if first.has("trajectory", "info") or first.has("trajectory", "history"):
         return True
-    history = Value("", first.content["history"]).items() if first.has("history") else []
-    return any(item.has("role", "agent") for item in history[:1])
+    return first.at("history", 0).has("role", "agent") or first.at("attempts", 0).has("trajectory")
 
 
 def sessions(values: Iterator[Value], build: Builder) -> Iterator[Whole]:
     for value in values:
-        found = value.read_as(_Trajectory, _WHAT)
-        config = unpacked(found.replay_config or {}, value.place).read_as(_Config, _WHAT)
-        history = _read(found.history, value.place)
-        opening, exchanges = divided(history, lambda said: said.source.content.get("is_demo"))
-        dialogue = Dialogue(opening)
-        for step, exchange in _paired(found.trajectory, exchanges):
-            _add(dialogue, step, exchange, value.place)
+        run = value.read_as(_Trajectory, _WHAT)
+        for index, content in enumerate(run.attempts):
+            attempt = Value(f"{value.place}, attempt {index + 1}", content)
+            marks = {"attempt": index + 1, "chosen": index == run.info.best_attempt_idx}
+            yield _session(attempt, build, marks)
+        if not run.attempts:
+            yield _session(value, build, {})
+
+
+def _session(value: Value, build: Builder, details: dict[str, Any]) -> Whole:
+    found = value.read_as(_Trajectory, _WHAT)
+    config = unpacked(found.replay_config or {}, value.place).read_as(_Config, _WHAT)
+    history = _read(found.history, value.place)
+    opening, exchanges = divided(history, lambda said: said.source.content.get("is_demo"))
+    dialogue = Dialogue(opening)
+    for step, exchange in _paired(found.trajectory, exchanges):
+        _add(dialogue, step, exchange, value.place)
+    if found.info.exit_status or not value.has("info"):  # It saves as it goes.
         ending = found.info.exit_status or "submitted"
         dialogue.end(_status(ending), reason="" if ending == "submitted" else ending)
-        problem = config.problem_statement
-        # SWE-agent names the file after the instance.
-        name = as_text(problem.get("id")) or scrub(build.path.name).partition(".traj")[0]
-        yield build.session(
-            value.content,
-            stand_in(f"swe/{name}", "bash", as_text(problem.get("text")) or statement(opening)),
-            Actor("model", as_text(config.agent.model.get("name"))),
-            dialogue.rules(),
-            dialogue.events,
-            settings=sampling(config.agent.model),
-            details=msgspec.structs.asdict(found.info),
-        )
+    model, problem = config.agent.model, config.problem_statement
+    # SWE-agent names the file after the instance.
+    name = as_text(problem.get("id")) or scrub(build.path.name).partition(".traj")[0]
+    return build.session(
+        value.content,
+        stand_in(f"swe/{name}", "bash", as_text(problem.get("text")) or statement(opening)),
+        Actor("model", as_text(model.get("name"))),
+        dialogue.rules(),
+        dialogue.events,
+        settings=settings_in(model),
+        details=msgspec.structs.asdict(found.info) | details,
+    )
 
 
 def _read(history: list[dict[str, Any]], place: str) -> list[Said]:
     found = []
     for one in messages.read_all(filter(None, history), place):
-        if ids := Value(place, one.source.content.get("tool_call_ids")).items():
+        if ids := one.source.at("tool_call_ids").items():
             one = one._replace(message=replace(one.message, tool_call_id=as_text(ids[0].content)))
         found.append(one)
     return found

@@ -1,7 +1,10 @@
 """The JSON in a file that is imported, made safe for the log to hold."""
 
+import contextlib
+import functools
 import json
 import math
+import operator
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +20,7 @@ T = TypeVar("T")
 
 MAX_DEPTH = 100
 _SPACE = re.compile(r"\s*")
+_GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -38,6 +42,13 @@ class Value(NamedTuple):
         """None, unless this is a list."""
         listed = self.content if isinstance(self.content, list) else []
         return [Value(f"{self.place}, item {n}", item) for n, item in enumerate(listed, 1)]
+
+    def at(self, *path: str | int) -> "Value":
+        """What these keys and indexes lead to. Its content is None if they lead nowhere."""
+        try:
+            return Value(self.place, functools.reduce(operator.getitem, path, self.content))
+        except (LookupError, TypeError):
+            return Value(self.place, None)
 
     def has(self, *keys: str) -> bool:
         return isinstance(self.content, dict) and all(key in self.content for key in keys)
@@ -80,6 +91,17 @@ def unpacked(content: Any, place: str) -> Value:
     """Some tools keep JSON in a string."""
     plain = Value(place, content)
     return next(values_of(content, place), plain) if isinstance(content, str) else plain
+
+
+def as_score(content: Any) -> float | None:
+    """A number, a truth value or one of Inspect's letters. One in several parts is no score."""
+    if isinstance(content, dict) and len(content) == 1:
+        return as_score(*content.values())
+    if isinstance(content, str) and content.lower() in _GRADES:
+        return _GRADES[content.lower()]
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        return float(content) if math.isfinite(float(content)) else None
+    return None
 
 
 def _by_line(file: BinaryIO, path: Path) -> Iterator[Value]:

@@ -59,7 +59,7 @@ def refusal(log, path):
         (b'{"eval": {"task": "t", "model": "m"}}', "holds no sessions"),
         (b'{"schema_version": "ATIF-v2.0"}', "only ATIF-v1"),
         (b'{"type": "codeturn", "version": 99}', "Upgrade codeturn"),
-        (b'{"environment": "ic_chess", "query": "?"}', "'ic_chess' is not supported"),
+        (b'{"environment": "ic_sql", "query": 7}', "episode 0: this is not a result of"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

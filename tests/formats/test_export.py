@@ -8,12 +8,9 @@ import subprocess
 from html.parser import HTMLParser
 
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codeturn.cli.main import codeturn as command
-from codeturn.errors import BadInput
 from codeturn.sessions import events, opening
 from codeturn.sessions.forking import Branch, Plan
 from codeturn.sessions.formats.exporting import WRITERS, Writer, export_to
@@ -24,16 +21,20 @@ from codeturn.studies.jobs import play_out
 from codeturn.tasks import suites
 from codeturn.tasks.worlds.shared import Shared
 from support import logs
+from support.host import codeturn
 from support.logs import said, turns
 from support.model_server import block, call
 from support.playing import begin, play
 
 ACTIONS = ["false", "grep -c ERROR server.log"]
 HOSTILE = "</pre><script>alert(1)</script><img src=x onerror=\"alert('&')\">{{ 7 * 7 }}\x1b[2J"
-
-
-def run(*arguments):
-    return CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+VALIDATE = """
+import sys
+from harbor.utils.trajectory_validator import TrajectoryValidator
+for path in sys.argv[1:]:
+    validator = TrajectoryValidator()
+    print(validator.validate(path), validator.get_errors())
+"""
 
 
 def exported(log, name, *ids):
@@ -87,12 +88,13 @@ def test_atif_keeps_the_specifications_rules_and_reads_back(log, other, saved, e
         assert (again.player, again.mixed) == (state.player, state.mixed)
 
 
+@pytest.mark.slow
 def test_atif_passes_harbors_validator(log, every_kind, tmp_path):
     if not (python := os.environ.get("CODETURN_HARBOR")):
         pytest.skip("CODETURN_HARBOR does not name a Python that has Harbor")
-    for path, _ in export_to(log, every_kind, "atif", tmp_path / "out"):
-        checked = subprocess.run([python, "-m", "harbor.utils.trajectory_validator", path])
-        assert checked.returncode == 0
+    paths = [path for path, _ in export_to(log, every_kind, "atif", tmp_path / "out")]
+    checked = subprocess.run([python, "-c", VALIDATE, *paths], capture_output=True, text=True)
+    assert checked.stdout.splitlines() == ["True []"] * len(every_kind), checked.stderr
 
 
 @pytest.mark.parametrize("name", ["atif", "chat"])
@@ -102,6 +104,7 @@ def test_our_own_export_is_linked_to_its_task_again(log, other, saved, played, s
     assert (again.rules.name, solved_again(other, again)) == ("imported", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("strategy", "replies"),
     [(None, [block("ls"), block(":submit")]), ("tools", [call("run", code="ls"), call("submit")])],
@@ -220,42 +223,60 @@ def test_a_page_tells_of_a_fork_and_keeps_the_reference_out(log, task, forked):
     assert task.reference.strip() not in text
 
 
+@pytest.mark.slow
+def test_a_browser_shows_the_page_as_text_and_asks_for_nothing_else(log, imported, saved, tmp_path):
+    from support import chromium
+
+    [state] = imported(saved(logs.results(logs.episode(0, HOSTILE, [f"\n{HOSTILE}"]))))
+    [(path, _)] = export_to(log, [state.id], "html", tmp_path / "page.html")
+    with chromium.launch() as browser:
+        browser.get(path.as_uri())
+        action = browser.find_element("css selector", ".action").get_property("textContent")
+        assert action == f"\n{HOSTILE}".replace("\x1b", "␛")
+        assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+        assert not browser.find_elements("css selector", "script, img")
+
+
 def test_one_bad_file_does_not_stop_the_others(saved, tmp_path):
     good = saved(logs.results(logs.episode()))
-    done = run("import", tmp_path / "nothing", good, "--as", "mine")
-    assert (done.exit_code, "1 session added" in done.stdout) == (2, True)
+    done = codeturn("import", tmp_path / "nothing", good, "--as", "mine")
+    assert (done.returncode, "1 session added" in done.stdout) == (2, True)
     assert "nothing: No such file" in done.stderr
     assert "codeturn suite add intercode-sql" in done.stderr
-    counts = json.loads(run("import", good, "--json").stdout)
+    counts = json.loads(codeturn("import", good, "--json").stdout)
     assert (counts["format"], counts["added"], counts["unchanged"]) == ("intercode", 0, 1)
-    assert json.loads(run("sessions", "--json").stdout)["player"] == "mine"
+    assert json.loads(codeturn("sessions", "--json").stdout)["player"] == "mine"
 
 
 def test_export_takes_ids_filters_files_and_folders(imported, saved, tmp_path):
     solved, failed = imported(saved(logs.EVERY["intercode"]()))
-    only = json.loads(run("export", "--format", "atif", "--verdict", "failed").stdout)
+    only = json.loads(codeturn("export", "--format", "atif", "--verdict", "failed").stdout)
     assert only["session_id"] == failed.id
-    written = json.loads(run("export", solved.id[:6], "-o", tmp_path / "a.csv", "--json").stdout)
+    written = json.loads(
+        codeturn("export", solved.id[:6], "-o", tmp_path / "a.csv", "--json").stdout
+    )
     assert written == {"file": str(tmp_path / "a.csv"), "format": "csv", "sessions": 1}
-    assert "Wrote 2 sessions" in run("export", "--format", "html", "-o", tmp_path / "pages").stdout
+    assert (
+        "Wrote 2 sessions"
+        in codeturn("export", "--format", "html", "-o", tmp_path / "pages").stdout
+    )
     assert {path.stem for path in (tmp_path / "pages").iterdir()} == {solved.id, failed.id}
-    with pytest.raises(BadInput, match="Name a folder"):
-        run("export", "-o", tmp_path / "both.json")
-    with pytest.raises(BadInput, match="nothing to export"):
-        run("export", "--player", "nobody")
+    assert "Name a folder" in codeturn("export", "-o", tmp_path / "both.json").stderr
+    assert "nothing to export" in codeturn("export", "--player", "nobody").stderr
 
 
 def test_a_failed_export_spoils_no_file(log, imported, saved, monkeypatch):
     [state] = imported(path := saved(logs.conversation()))
     before = path.read_bytes(), sorted(path.parent.iterdir())
-    with pytest.raises(BadInput, match="is the log itself"):
-        run("export", "-o", log.path)
+    assert "is the log itself" in codeturn("export", "-o", log.path).stderr
 
     def fill_the_disk(log, ids, file):
         file.write("half")
         raise OSError(28, "No space left on device")
 
     monkeypatch.setitem(WRITERS, "jsonl", Writer(fill_the_disk, ".jsonl"))
-    with pytest.raises(BadInput, match=r"run\.json: No space left"):
-        run("export", state.id, "--format", "jsonl", "-o", path)
+    assert (
+        "run.json: No space left"
+        in codeturn("export", state.id, "--format", "jsonl", "-o", path).stderr
+    )
     assert (path.read_bytes(), sorted(path.parent.iterdir())) == before

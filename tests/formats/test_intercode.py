@@ -8,6 +8,7 @@ import pytest
 from codeturn.sessions.events import Actor, Noted
 from codeturn.sessions.formats.importing import import_file
 from codeturn.sessions.store.filters import Filter
+from codeturn.studies.report.reading import read_trials
 from support.logs import episode, results, turns
 from support.suites import stand_in
 
@@ -54,6 +55,30 @@ def test_plans_of_any_length_share_one_set_of_rules(imported, saved):
     assert (short.strategy, short.player.name, len(long.turns)) == ("plan-and-solve", "unknown", 40)
     assert short.rules == long.rules
     assert long.turns_left >= 0
+
+
+def test_a_report_keeps_runs_with_a_schema_hint_or_refinement_apart(log, saved):
+    plan = results(episode(history={"steps": ["Step."]}, turns_max=None))
+    for name, content in {
+        "ic_sql_multiturn_gpt-3.5_10_turns.json": results(episode(rewards=[0])),
+        "ic_sql_multiturn_gpt-3.5-10_turns_handicap.json": results(episode()),
+        "gpt-3.5/plain.json": {"meta": {"refine": False, "refine_turns": 3}, "logs": plan},
+        "gpt-3.5/refined.json": {"meta": {"refine": True, "refine_turns": 3}, "logs": plan},
+    }.items():
+        import_file(log, saved(content, name=name))
+    setups = [
+        trial.setup for trial in read_trials(log, log.ids(Filter())[::-1], set(), None, False)
+    ]
+    assert {setup.player.name for setup in setups} == {"gpt-3.5"}
+    assert [setup.settings for setup in setups] == [{}, {"schema_hint": True}, {}, {"refine": 3}]
+    assert [setup.has_own_turn_limit for setup in setups] == [True, True, False, False]
+
+
+def test_an_environment_of_the_users_own_can_be_viewed(imported, saved):
+    played = episode(0, "Win.", [["e4", "d4"]], environment="ic_chess", dataset="data\\games.json")
+    [state] = imported(saved(results(played)))
+    assert (state.task.name, state.task.language) == ("imported-games/0", "text")
+    assert (turns(state), state.solved) == ([("e4", "seen 0")], True)
 
 
 def test_a_persons_log_goes_on_past_a_submit_that_was_run_as_a_query(imported, saved):
@@ -111,3 +136,17 @@ def test_importing_again_links_a_suite_that_was_added_since(log, saved, solved_a
     assert log.events(session_id)[1:] == before[1:]
     assert log.ids(Filter(phrases=("total",), player="first", verdict="solved")) == [session_id]
     assert solved_again(log, log.load(session_id))
+
+
+@pytest.mark.slow
+def test_every_published_result_keeps_its_verdict_and_its_actions(log, data):
+    paths = sorted((data / "intercode/data/results").rglob("*.json"))
+    assert paths
+    for path in paths:
+        content = json.loads(path.read_bytes())
+        states = map(log.load, import_file(log, path).changes)
+        for entry, state in zip(content.get("logs", content).values(), states, strict=True):
+            reward = entry["reward"] if "reward" in entry else entry["summary"]["max_reward"]
+            actions = entry.get("trajectory") or entry["turn_history"]["actions"]
+            assert (state.task.instructions, state.solved) == (entry["query"], reward == 1)
+            assert len(actions) - len(state.turns) in (0, 1)  # A final submit is no turn.

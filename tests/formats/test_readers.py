@@ -55,7 +55,7 @@ def test_a_conversation_is_the_same_however_it_is_wrapped(imported, saved, lines
 def test_a_file_that_has_grown_adds_only_its_new_lines_and_equal_ones_stay_apart(log, saved):
     line = logs.conversation()
     import_file(log, saved(line))
-    grown = import_file(log, saved(line, line, line | {"model": "big", "reward": 1}))
+    grown = import_file(log, saved(line, line, line | {"model": "big", "reward": "1.0"}))
     assert list(grown.changes.values()) == ["unchanged", "added", "added"]
     assert [summary.player.name for summary in log.find(Filter(verdict="solved"))] == ["big"]
 
@@ -110,6 +110,38 @@ def test_inspects_endings(imported, saved, changes, status, solved):
     assert (state.status, state.solved) == (status, solved)
 
 
+@pytest.mark.parametrize(
+    ("declared", "results", "solved"),
+    [
+        (None, {"scores": [{"scorer": "judge"}, {"scorer": "match"}]}, False),
+        (None, {"scores": [{"scorer": "skipped"}, {"scorer": "match"}]}, None),
+        ({"scorer": "judge"}, None, False),
+        ({"metric": "mean"}, {"headline": {"scorer": "parts", "score": "b"}}, False),
+        (None, {"headline": {"scorer": "parts", "score": "b"}}, True),
+    ],
+)
+def test_inspects_header_says_which_score_is_the_verdict(
+    imported, saved, declared, results, solved
+):
+    whole = logs.inspect_log() | {"results": results}
+    whole["eval"]["headline_metric"] = declared
+    whole["samples"][0]["scores"]["parts"] = {"value": {"a": 1, "b": 0}}
+    assert imported(saved(whole))[0].solved is solved
+
+
+def test_an_early_inspect_log_with_its_solver_and_limits(imported, saved):
+    sample = logs.inspect_sample(score={"value": "I"})
+    sample["transcript"] = {"events": sample.pop("events"), "content": sample.pop("attachments")}
+    sample["messages"][-1]["content"] = "tc://a"
+    del sample["scores"]
+    whole = logs.inspect_log(sample) | {"plan": {"steps": [{"solver": "react"}]}}
+    whole["eval"]["config"] = {"message_limit": 9}
+    [state] = imported(saved(whole))
+    assert (state.solved, state.reply.text) == (False, "It is 1.5.")
+    assert state.turns[0].reply.usage == Usage(15, 2)
+    assert state.start.settings == {"solver": "react", "message_limit": 9}
+
+
 @pytest.mark.parametrize("write", [logs.write_archive, logs.write_zstandard_archive])
 @pytest.mark.parametrize("header", ["header.json", "_journal/start.json"])
 def test_an_archive_holds_the_same_sessions_as_its_json(log, other, saved, tmp_path, write, header):
@@ -158,6 +190,34 @@ def test_mini_swe_agent_v2(imported, saved):
     assert [other.status for other in others] == ["limit", "open"]
 
 
+def test_what_a_person_does_in_mini_swe_agent_makes_the_session_mixed(imported, saved):
+    typed, steered = logs.mini_v2(), logs.mini_v2()
+    typed["messages"][1:1] = [
+        said("user", "User command: pwd", extra={"actions": [{"command": "pwd"}]}),
+        said("user", "/", extra={"raw_output": "/", "returncode": 0}),
+    ]
+    not_run = {"raw_output": "", "returncode": -1, "exception_info": "action was not executed"}
+    steered["messages"][3]["extra"] = not_run
+    steered["messages"][4] = said("user", "Not that.", extra={"interrupt_type": "UserRejection"})
+    steered["messages"][6:6] = [said("tool", "", tool_call_id="echo DONE", extra=not_run)]
+    alone, typed, steered = imported(saved(logs.mini_v2(), typed, steered), "tiny")
+    assert (alone.mixed, typed.mixed, steered.mixed) == (False, True, True)
+    assert (turns(typed), typed.task) == ([("pwd", "/"), *turns(alone)], alone.task)
+    assert [turn.actor.kind for turn in typed.turns[:2]] == ["person", "model"]
+    assert [turn.outcome.invalid for turn in steered.turns] == [False, True, False]
+    assert (steered.holder, steered.handovers[0].hint) == (steered.player, "Not that.")
+    assert steered.turns[-1].outcome.output == "patch"
+
+
+def test_each_attempt_of_a_swe_agent_that_retries_is_a_session(imported, saved):
+    attempts = [logs.swe_agent("exit_forfeit"), logs.swe_agent(), logs.swe_agent(None)]
+    whole = attempts[1] | {"attempts": attempts, "info": {"best_attempt_idx": 1}}
+    states = imported(saved(whole))
+    assert [state.status for state in states] == ["gave-up", "submitted", "open"]
+    assert [state.start.source.details["chosen"] for state in states] == [False, True, False]
+    assert imported(saved({"attempts": attempts[:1]})) == states[:1]
+
+
 def test_swe_agent_leaves_out_demonstrations_and_keeps_refused_steps(imported, saved):
     only_history = {"history": logs.swe_agent()["history"]}
     state, told = imported(saved(logs.swe_agent("submitted (exit_cost)"), only_history))
@@ -177,6 +237,23 @@ def test_atif_with_a_subagent_and_harbors_verdict(imported, saved):
     assert (state.solved, state.usage, state.start.at) == (True, Usage(9, 3, 0.5), 1735689600)
     assert state.turns[0].reply.sent[-1] == Message("assistant", "Earlier.")
     assert (helper.solved, helper.start.source.details["subagent_of"]) == (None, "top")
+
+
+@pytest.mark.parametrize(
+    ("failure", "rewards", "ending"),
+    [
+        ("AgentTimeoutError", {"reward": 0}, ("limit", False)),
+        ("NonZeroAgentExitCodeError", {"a": 1}, ("submitted", True)),
+        ("VerifierTimeoutError", None, ("error", None)),
+    ],
+)
+def test_a_step_of_a_harbor_trial_has_its_own_ending(imported, saved, failure, rewards, ending):
+    step = {"verifier_result": {"rewards": rewards}, "exception_info": {"exception_type": failure}}
+    steps = [{"step_name": "one"}, step | {"step_name": "two"}]
+    saved({"task_name": "copy", "source": "acme/set", "step_results": steps}, name="t/result.json")
+    [state] = imported(saved(logs.atif(), name="t/steps/two/agent/trajectory.json"))
+    assert (state.task.name, state.start.settings) == ("atif-set/copy-two", {"agent": "robot"})
+    assert ((state.status, state.solved), failure in state.end.reason) == (ending, True)
 
 
 def test_the_published_samples(log, data):
