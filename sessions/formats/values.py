@@ -107,6 +107,8 @@ def as_score(content: Any) -> float | None:
 def _by_line(file: BinaryIO, path: Path) -> Iterator[Value]:
     limit = MAX_FILE_MB << 20
     for number, line in enumerate(iter(lambda: file.readline(limit + 1), b""), 1):
+        if line.strip() in (b"{", b"["):  # An indented value, so lines are no longer values.
+            line += file.read(limit)
         if len(line) > limit:
             raise BadInput(f"{path}, line {number}: this is over the limit of {MAX_FILE_MB} MB.")
         try:

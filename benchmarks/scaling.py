@@ -1,0 +1,136 @@
+"""Whether import, search and report stay linear, and whether import's memory stays bounded.
+
+    python benchmarks/scaling.py [SESSIONS]
+
+The logs are made up. Times are this process's CPU time, so a busy machine changes them little.
+"""
+
+import itertools
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+GROWTH = 10
+ROUNDS = 3
+TURNS = 5
+SEARCHES = 20
+
+
+def steps(seed: int, turns: int) -> Iterator[tuple[str, str]]:
+    chance = random.Random(seed)
+    for turn in range(turns):
+        words = (f"word{chance.randrange(5000)}" for _ in range(30))
+        yield f"SELECT {turn} FROM table{chance.randrange(50)}", " ".join(words)
+
+
+def episode(number: int, seed: int) -> dict[str, Any]:
+    actions, outputs = zip(*steps(seed, TURNS), strict=True)
+    reward = random.Random(seed).randrange(2)
+    return {
+        "environment": "ic_sql",
+        "dataset": "made-up.json",
+        "task_id": number,
+        "query": f"Question {number}.",
+        "hardness": ("easy", "medium", "hard")[number % 3],
+        "turn_history": {"actions": actions, "observations": outputs},
+        "summary": {"max_reward": reward, "turns_max": TURNS},
+    }
+
+
+def results(folder: Path, sessions: int, model: int) -> Path:
+    """One of InterCode's files, which is a single JSON value."""
+    episodes = {number: episode(number, model * sessions + number) for number in range(sessions)}
+    return saved(folder / f"{sessions}_multiturn_model{model}_{TURNS}_turns.json", [episodes])
+
+
+def conversations(folder: Path, sessions: int, turns: int) -> Path:
+    def conversation(seed: int) -> dict[str, Any]:
+        texts = [f"Question {seed}.", *itertools.chain(*steps(seed, turns))]
+        roles = itertools.cycle(["user", "assistant"])
+        return {"messages": [{"role": next(roles), "content": text} for text in texts]}
+
+    return saved(folder / f"{sessions}x{turns}.jsonl", map(conversation, range(sessions)))
+
+
+def saved(path: Path, lines: Iterable[object]) -> Path:
+    with path.open("w") as file:
+        file.writelines(f"{json.dumps(line)}\n" for line in lines)
+    return path
+
+
+def peak_megabytes(paths: list[Path]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "codeturn", "import", "--db", f"{folder}/log.db", *paths]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("The import failed.")
+    return usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+
+
+def memory(folder: Path, sessions: int) -> None:
+    """This goes first: a child's peak is never less than its parent's size when it began."""
+    files = [results(folder, sessions, model) for model in range(GROWTH)]
+    lines = [[conversations(folder, size, TURNS)] for size in (sessions, sessions * GROWTH)]
+    print(f"Peak memory, one session: {peak_megabytes([results(folder, 1, 0)]):.0f} MB")
+    for what, inputs in {"files": [files[:1], files], "lines of one file": lines}.items():
+        small, large = map(peak_megabytes, inputs)
+        print(f"Peak memory, {GROWTH} times the {what}: {small:.0f} MB; {large:.0f} MB")
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
+def measure(folder: Path, sessions: int, models: int, turns: int) -> dict[str, float]:
+    """Each model plays each task. The long conversation has a log of its own."""
+    from codeturn.sessions.formats.importing import import_file
+    from codeturn.sessions.store.filters import Filter
+    from codeturn.sessions.store.log import Log
+    from codeturn.studies.report import forms
+    from codeturn.studies.report.figures import Request, make_report
+
+    files = [results(folder, sessions, model) for model in range(models)]
+    long = conversations(folder, 1, turns)
+    wanted = [Filter(phrases=(f"word{1000 + number}",)) for number in range(SEARCHES)]
+    with (
+        tempfile.TemporaryDirectory() as logs,
+        Log(f"{logs}/many.db") as log,
+        Log(f"{logs}/long.db") as other,
+    ):
+        return {
+            "Import": timed(lambda: [import_file(log, path) for path in files]),
+            "Import again": timed(lambda: [import_file(log, path) for path in files]),
+            "Import one long session": timed(lambda: import_file(other, long)),
+            "Search": timed(lambda: [list(log.find(each)) for each in wanted]) / SEARCHES,
+            "Report": timed(lambda: forms.encoded(make_report(log, Request()), "html")),
+        }
+
+
+def main() -> None:
+    sessions = int(sys.argv[1]) if sys.argv[1:] else 1000
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["CODETURN_HOME"] = home
+        memory(folder := Path(home), sessions)
+        measure(folder, 20, 2, 2)  # So that no round pays for Python's imports.
+        sizes = sessions, sessions * GROWTH
+        rounds = [[measure(folder, size // 2, 2, size) for size in sizes] for _ in range(ROUNDS)]
+    print(f"{sizes[0]:,} and {sizes[1]:,} sessions of {TURNS} turns; or turns, in the long one")
+    for what in rounds[0][0]:
+        small, large = (statistics.median(each[side][what] for each in rounds) for side in (0, 1))
+        ratio = f"{large / small:.1f} times (linear is {GROWTH})"
+        print(f"{what}: {small * 1000:.1f} ms; {large * 1000:.1f} ms; {ratio}")
+
+
+if __name__ == "__main__":
+    main()
