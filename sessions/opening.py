@@ -38,9 +38,13 @@ def start(
     clock: Clock | None = None,
     progress: Progress | None = None,
     shared: Shared | None = None,
+    built: Stage | None = None,
 ) -> Session:
-    """The clock starts once the sandbox is ready. A task that cannot be set up ends in error."""
-    stage = Stage(task, backend, rules, shared)
+    """The clock starts once the sandbox is ready. A task that cannot be set up ends in error.
+
+    `built` is an unused stage for this task, back end and rules.
+    """
+    stage = built or Stage(task, backend, rules, shared)
     started = Started(
         new_id(), task.view, task.hash, player, rules, stage.provenance, settings or {}, work
     )
@@ -75,7 +79,8 @@ def begin(
     try:
         broken = None
         try:
-            stage.build(progress)
+            if not stage.ready:
+                stage.build(progress)
         except CannotGrade as error:
             broken = error
         started = replace(started, provenance=stage.provenance, at=time.time(), active=0.0)

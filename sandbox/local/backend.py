@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import functools
-import json
+import marshal
 import os
 import platform
 import socket
@@ -58,7 +58,7 @@ class LocalBackend:
             "mounts": {MOUNT: str(self.toolkit.folder)} if self.toolkit else {},
             "command": [f"{MOUNT}/bin/python" if self.toolkit else python, *GUEST_ARGUMENTS],
         }
-        return LocalLink([python, "-I", "-S", "-B", str(_LAUNCHER), json.dumps(plan)])
+        return LocalLink([python, "-I", "-S", "-B", str(_LAUNCHER), marshal.dumps(plan).hex()])
 
 
 class LocalLink:

@@ -1,16 +1,20 @@
 """Enters new namespaces, builds a root in memory, gives up its privileges and runs the guest.
 
-It is run as a script with a JSON plan, in a process of its own, because a process with threads
-cannot enter a user namespace. It imports nothing of ours.
+It is run as a script with a marshalled plan, in a process of its own, because a process with threads
+cannot enter a user namespace. It imports nothing of ours, and neither json nor typing, which would
+double its time.
 """
 
 import ctypes
 import fcntl
-import json
+import marshal
 import os
 import struct
 import sys
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -87,7 +91,7 @@ def memory_folder(path: str, megabytes: int, mode: str) -> None:
     mount("tmpfs", ROOT + path, "tmpfs", NO_SUID | NO_DEVICES, options)
 
 
-def build_root(plan: dict[str, Any], sources: dict[str, int]) -> None:
+def build_root(plan: "dict[str, Any]", sources: dict[str, int]) -> None:
     mount("", "/", flags=RECURSIVE | PRIVATE)
     memory_folder("", plan["disk_mb"], "755")
     for folder in [*plan["folders"], "/etc", "/proc", "/tmp", "/var/tmp"]:
@@ -109,7 +113,7 @@ def build_root(plan: dict[str, Any], sources: dict[str, int]) -> None:
     mount("proc", f"{ROOT}/proc", "proc", NO_SUID | NO_DEVICES | NO_EXEC)
 
 
-def switch_root(plan: dict[str, Any]) -> None:
+def switch_root(plan: "dict[str, Any]") -> None:
     os.chdir(ROOT)
     checked(libc.syscall(PIVOT_ROOT[os.uname().machine], b".", b"."), "changing root")
     checked(libc.umount2(b".", 2), "detaching the host's files")
@@ -145,7 +149,7 @@ def drop_privileges(seccomp: bytes) -> None:
     checked(libc.prctl(set_seccomp, filter_mode, program, 0, 0), "filtering system calls")
 
 
-def launch(plan: dict[str, Any]) -> None:
+def launch(plan: "dict[str, Any]") -> None:
     os.umask(0o022)
     enter_namespaces()
     # Opened before real root becomes nobody, who may not be let into root's home.
@@ -166,6 +170,6 @@ def launch(plan: dict[str, Any]) -> None:
 
 if __name__ == "__main__":
     try:
-        launch(json.loads(sys.argv[1]))
+        launch(marshal.loads(bytes.fromhex(sys.argv[1])))
     except OSError as error:
         sys.exit(f"{error.strerror}: {error.filename}" if error.filename else error.strerror)
