@@ -6,6 +6,12 @@ from codeturn.sandbox.records import Limits
 from codeturn.sandbox.sandbox import Sandbox
 
 
+@pytest.fixture(scope="session", params=["local", pytest.param("docker", marks=pytest.mark.slow)])
+def backend(request):
+    """A container for each test is slow. tests/faults has quick tests of what Docker holds in."""
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture
 def open_sandbox(backend):
     """The conformance suite gets its sandboxes here, so each test runs on every back end."""

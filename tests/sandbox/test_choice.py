@@ -1,13 +1,16 @@
 """Which back end is taken, and what Docker is left holding."""
 
+import os
 import secrets
+import subprocess
+import sys
 
 import pytest
 
 from codeturn.errors import SandboxError
 from codeturn.sandbox import choose
 from codeturn.sandbox.docker import backend as docker_backend
-from codeturn.sandbox.docker import image
+from codeturn.sandbox.docker import image, owners
 from codeturn.sandbox.sandbox import Sandbox
 
 
@@ -49,6 +52,7 @@ def test_auto_takes_local_without_an_engine(local, no_docker):
     assert choose.choose_backend("auto").name == "local"
 
 
+@pytest.mark.slow
 def test_auto_builds_the_docker_image_with_progress_as_a_last_resort(recipe, no_local):
     steps = []
     backend = choose.choose_backend("auto", lambda done, total, _: steps.append(done / total))
@@ -58,6 +62,7 @@ def test_auto_builds_the_docker_image_with_progress_as_a_last_resort(recipe, no_
         assert sandbox.shell("echo built", 20).output == "built\n"
 
 
+@pytest.mark.slow
 def test_a_docker_build_that_fails_says_why_and_what_to_set(recipe):
     recipe("echo no mirror answers; false")
     with pytest.raises(SandboxError, match=r"no mirror answers.*CODETURN_BASE_IMAGE"):
@@ -73,11 +78,14 @@ def test_if_nothing_works_one_message_says_how_to_mend_each(no_local, no_docker)
     assert "only on Linux" in local
 
 
-def test_a_docker_container_is_confined_and_is_removed_with_its_sandbox(
-    docker, engine, monkeypatch
-):
-    label = {"label": f"codeturn.test.{secrets.token_hex(4)}"}
-    monkeypatch.setattr(docker_backend, "LABEL", label["label"])
+@pytest.fixture
+def label(monkeypatch):
+    """Keeps this test's containers apart from all others."""
+    monkeypatch.setattr(docker_backend, "LABEL", f"codeturn.test.{secrets.token_hex(4)}")
+    return {"label": docker_backend.LABEL}
+
+
+def test_a_docker_container_is_confined_and_is_removed_with_its_sandbox(docker, engine, label):
     with Sandbox(docker):
         [container] = engine.containers.list(filters=label)
     config = container.attrs["HostConfig"]
@@ -86,11 +94,17 @@ def test_a_docker_container_is_confined_and_is_removed_with_its_sandbox(
     assert engine.containers.list(all=True, filters=label) == []
 
 
-def test_a_docker_container_that_never_started_is_cleared_away_later(docker, engine, monkeypatch):
-    label = {"label": f"codeturn.test.{secrets.token_hex(4)}"}
-    monkeypatch.setattr(docker_backend, "LABEL", label["label"])
-    engine.containers.create(docker.image.partition("@")[0], "true", labels=[label["label"]])
-    for age, left in ((120, 1), (-5, 0)):
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc")
+def test_a_container_that_never_started_goes_once_its_owner_has_or_it_is_old(
+    docker, engine, label, monkeypatch
+):
+    with subprocess.Popen(["true"]) as ended:
+        kept = {owners.owner(os.getpid()), f"elsewhere/{ended.pid}"}
+    for owner in (*kept, owners.owner(ended.pid)):
+        tag = docker.image.partition("@")[0]
+        engine.containers.create(tag, "true", labels={label["label"]: owner})
+    for age, left in ((120, kept), (-5, set())):
         monkeypatch.setattr(docker_backend, "_ORPHAN_AGE", age)
         choose.choose_backend("docker")
-        assert len(engine.containers.list(all=True, filters=label)) == left
+        found = engine.containers.list(all=True, filters=label)
+        assert {container.labels[label["label"]] for container in found} == left

@@ -1,4 +1,3 @@
-import os
 import socket
 import subprocess
 import sys
@@ -39,8 +38,12 @@ def test_the_users_files_and_our_answers_stay_out(tmp_path, home, sh):
     canary.write_text("secret")
     for path in (canary, home, Path(__file__), Path(codeturn.__file__)):
         assert sh(f"test -e '{path}'").exit_code == 1, path
-    assert sh("find / -name 'bash-01.toml' -not -path '/proc/*' 2>/dev/null", 120).output == ""
     assert sh("python3 -c 'import pytest' 2>/dev/null").exit_code == 1
+
+
+@pytest.mark.slow
+def test_no_task_file_is_anywhere_in_the_tree(sh):
+    assert sh("find / -name 'bash-01.toml' -not -path '/proc/*' 2>/dev/null", 120).output == ""
 
 
 def test_the_player_has_few_privileges(sandbox, sh):
@@ -65,6 +68,7 @@ def test_nothing_is_left_for_the_next_sandbox(open_sandbox):
 
 
 def test_the_guest_outlives_the_removal_of_its_folders(sh):
+    assert sh(f"test -e '{__file__}'").exit_code == 1, "these are the host's files"
     sh("rm -rf /work /tmp /etc /root /dev/null 2>&-; exit")
     assert sh("echo still here").output == "still here\n"
 
@@ -95,8 +99,10 @@ from codeturn.sandbox.sandbox import Sandbox
 Sandbox(choose_backend({backend.name!r})).shell("trap '' HUP TERM INT; {sleep}", 600)
 """
     with subprocess.Popen([sys.executable, "-c", program]) as process:
-        eventually(lambda: is_running(sleep))
-        os.kill(process.pid, 9)
+        try:
+            eventually(lambda: is_running(sleep), 120)
+        finally:
+            process.kill()
     eventually(lambda: not is_running(sleep))
 
 

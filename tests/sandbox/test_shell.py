@@ -3,6 +3,9 @@ import time
 
 import pytest
 
+from support.host import is_running, sees_sandbox_processes, unique_sleep
+from support.playing import eventually
+
 
 def test_quoting_and_state_are_those_of_a_real_shell(sh):
     assert sh('echo "hello   world"').output == "hello   world\n"
@@ -25,6 +28,7 @@ def test_exit_code_and_both_streams_are_recorded(sh):
 
 
 def test_the_shell_outlasts_whatever_is_typed(sh):
+    assert sh("echo $PPID").output == "1\n", "`kill -1` is safe only in a namespace of its own"
     sh("cd /tmp; KEPT='a b\nc'; f() { echo f; }; shopt -s nullglob; umask 077")
     for code in [
         *("echo 'unclosed", "cat <<END\nunclosed", "if true; then", "cat", "read x", "echo \0"),
@@ -76,11 +80,15 @@ def test_an_earlier_background_job_survives_a_time_out(sh):
     assert sh("wait; cat job").output == "alive\n"
 
 
+@sees_sandbox_processes
 def test_another_thread_can_interrupt(sandbox, sh):
     sandbox.interrupt()  # With nothing running, this is not held against the next action.
     assert sh("sleep 0.1").stopped is None
-    threading.Timer(0.5, sandbox.interrupt).start()
-    run = sh("echo started; sleep 100; echo done", timeout=100)
+    sleep = unique_sleep()
+    threading.Thread(
+        target=lambda: eventually(lambda: is_running(sleep)) and sandbox.interrupt()
+    ).start()
+    run = sh(f"echo started; {sleep}; echo done", timeout=100)
     assert (run.stopped, run.output) == ("interrupt", "started\n")
 
 
@@ -91,8 +99,7 @@ def test_frozen_jobs_do_no_work(sandbox, sh):
     time.sleep(0.2)
     assert sandbox.read("ticks") == before
     sandbox.freeze(False)
-    sh("sleep 0.3")
-    assert len(sandbox.read("ticks").text) > len(before.text)
+    eventually(lambda: sandbox.read("ticks") != before)
 
 
 def test_bytes_that_are_not_utf8_become_replacement_characters(sh):

@@ -110,3 +110,21 @@ async def test_without_a_sandbox_the_app_says_how_to_mend_it(open_app, log, no_d
         async with open_app("bash", sandbox="docker") as user:
             await user.until(lambda: user.app.return_code is not None)
     assert not list(log.sessions())
+
+
+async def test_a_turn_that_no_sandbox_can_run_goes_on_by_itself_once_one_can(open_app, monkeypatch):
+    def gone(*_):
+        raise SandboxError("The engine has gone.")
+
+    async with open_app("bash") as user:
+        await user.sees("turn 0/30")
+        session = user.app.screen.session
+        with monkeypatch.context() as patch:
+            patch.setattr(session._stage, "build", gone)
+            session._stage.environment.sandbox.close()
+            await user.type("echo once >> f; tr a-z A-Z < f\n")
+            await user.sees("The engine has gone.")
+            await user.sees("The clock is stopped. This turn is kept")
+        await user.sees("ONCE")
+        await user.until(lambda: "clock is stopped" not in user.screen)
+        assert [turn.outcome.output for turn in user.state.turns] == ["ONCE\n"]
