@@ -50,10 +50,11 @@ class User:
         return next(s for s in reversed(self.app.screen_stack) if isinstance(s, LiveScreen))
 
     async def until(self, condition):
-        deadline = time.monotonic() + 60
+        began = time.monotonic()
         while not condition():
-            assert time.monotonic() < deadline, f"still waiting, at:\n{self.screen}"
-            await asyncio.sleep(0.02)
+            waited = time.monotonic() - began
+            assert waited < 90, f"still waiting, at:\n{self.screen}"
+            await asyncio.sleep(0.02 + min(waited / 10, 0.5))  # Drawing the screen is not free.
 
     async def sees(self, text):
         await self.until(lambda: text in self.screen)

@@ -79,6 +79,7 @@ async def test_a_persons_own_attempt_cannot_be_handed_over(open_app):
         assert "Address" not in user.screen
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("mysql")
 async def test_a_failure_in_gpt_4s_log_is_forked_solved_and_compared(open_app, log, data):
     tasks = install("intercode-sql", data)

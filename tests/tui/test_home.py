@@ -56,7 +56,7 @@ async def test_a_crashed_session_is_offered_once_and_stays_resumable(open_app, l
         await user.sees("…")
         assert "cut off" not in await user.frame()
     session.abort()
-    session._recorder._claim.release()
+    session._recorder._journal.close()
     async with open_app() as user:
         await user.click("Not now")
         await user.until(lambda: not log.crashed(ME))

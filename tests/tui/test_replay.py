@@ -46,7 +46,7 @@ async def test_marks_jumping_and_searching(open_app, logged):
         await ask(user, "j", "To which turn", "5")
         await at(user, 5)
         await ask(user, "slash", "In actions", "NEEDLE")
-        await user.sees("Match 2 of 2")
+        await user.sees("match 2 of 2")
         await user.press("n")
         await at(user, 3)
 
@@ -98,7 +98,7 @@ async def test_the_curve_is_plotted_stored_and_leads_to_the_turns_that_matter(
         await user.sees("Replay of")
         await user.press("g")
         await user.sees("score 1.00")
-        assert "start  1↑  2↑  3  4↓  end" in user.screen
+        await user.sees("start  1↑  2↑  3  4↓  end")
         assert "-    return 0" in user.screen
         await at(user, 2)
         await user.press("s")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from textual import on
 from textual.app import App, ComposeResult
+from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Button, Input, Label
@@ -30,7 +31,11 @@ class Form(Dialog[dict[str, str]]):
         .field Input > .input--placeholder { color: $text-muted; }
     }
     """
-    BINDINGS = [("up", "app.focus_previous"), ("down", "app.focus_next")]
+    # With priority, the focus has moved before the next key arrives, however soon that is.
+    BINDINGS = [
+        Binding("up,shift+tab", "app.focus_previous", show=False, priority=True),
+        Binding("down,tab", "app.focus_next", show=False, priority=True),
+    ]
 
     def __init__(
         self, title: str, text: str, yes: str, hints: Mapping[str, str], values: Mapping[str, str]

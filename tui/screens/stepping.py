@@ -44,6 +44,8 @@ class SteppingScreen(SessionScreen):
         self._playback: Timer | None = None
         self._pace = 1
         self._wanted = ""
+        self._matches: dict[int, int] = {}
+        """The turns that have what is wanted, each with its place among them."""
         self._catching_up = asyncio.Lock()
         self.timeline = Timeline(rewind.whole)
         self.activity = ""
@@ -99,8 +101,10 @@ class SteppingScreen(SessionScreen):
     def show_status(self) -> None:
         step, scores = self.timeline.step, self.timeline.scores
         value = scores[step] if step < len(scores) else None
+        match = self._matches.get(step)
         parts = [
             self.activity,
+            f"match {match:,} of {len(self._matches):,}" if match else "",
             f"▶ ×{self._pace}" if self._playback else "",
             "" if value is None else f"score {value:.2f}",
             display.spending(self.state.usage) if self.state and self.state.usage else "",
@@ -170,10 +174,10 @@ class SteppingScreen(SessionScreen):
 
     def action_find_next(self) -> None:
         found = marks.matches(self.whole, self._wanted) if self._wanted else []
+        self._matches = {turn: place for place, turn in enumerate(found, 1)}
         self.transcript.highlight(self._wanted)
         if self._go_round(found):
             self.transcript.scroll_to_highlight()
-            self.notify(f"Match {found.index(self.turn) + 1:,} of {len(found):,}.", timeout=2)
         elif self._wanted:
             self.notify(f"No turn has {self._wanted!r}.", severity="warning")
 
