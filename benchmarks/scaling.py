@@ -3,6 +3,7 @@
     python benchmarks/scaling.py [SESSIONS]
 
 The logs are made up. Times are this process's CPU time, so a busy machine changes them little.
+It exits with 1 if a time grows by more than 15% beyond linear, or the memory by more than 15%.
 """
 
 import itertools
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 GROWTH = 10
+NOISE = 1.15
 ROUNDS = 3
 TURNS = 5
 SEARCHES = 20
@@ -76,14 +78,21 @@ def peak_megabytes(paths: list[Path]) -> float:
     return usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 
 
-def memory(folder: Path, sessions: int) -> None:
+def memory(folder: Path, sessions: int) -> Iterator[bool]:
     """This goes first: a child's peak is never less than its parent's size when it began."""
     files = [results(folder, sessions, model) for model in range(GROWTH)]
     lines = [[conversations(folder, size, TURNS)] for size in (sessions, sessions * GROWTH)]
     print(f"Peak memory, one session: {peak_megabytes([results(folder, 1, 0)]):.0f} MB")
     for what, inputs in {"files": [files[:1], files], "lines of one file": lines}.items():
         small, large = map(peak_megabytes, inputs)
-        print(f"Peak memory, {GROWTH} times the {what}: {small:.0f} MB; {large:.0f} MB")
+        yield judged(f"Peak memory, {GROWTH} times the {what}", small, large, "MB", 1)
+
+
+def judged(what: str, small: float, large: float, unit: str, target: float) -> bool:
+    met = large / small <= target * NOISE
+    ratio = f"{large / small:.2f} times (target {target}){'' if met else ', MISSED'}"
+    print(f"{what}: {small:.1f} {unit}; {large:.1f} {unit}; {ratio}", flush=True)
+    return met
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -92,16 +101,16 @@ def timed(work: Callable[[], object]) -> float:
     return time.process_time() - began
 
 
-def measure(folder: Path, sessions: int, models: int, turns: int) -> dict[str, float]:
-    """Each model plays each task. The long conversation has a log of its own."""
+def measure(folder: Path, size: int) -> dict[str, float]:
+    """Two models play each task. The long conversation has a log of its own."""
     from codeturn.sessions.formats.importing import import_file
     from codeturn.sessions.store.filters import Filter
     from codeturn.sessions.store.log import Log
     from codeturn.studies.report import forms
     from codeturn.studies.report.figures import Request, make_report
 
-    files = [results(folder, sessions, model) for model in range(models)]
-    long = conversations(folder, 1, turns)
+    files = [results(folder, size // 2, model) for model in range(2)]
+    long = conversations(folder, 1, size)
     wanted = [Filter(phrases=(f"word{1000 + number}",)) for number in range(SEARCHES)]
     with (
         tempfile.TemporaryDirectory() as logs,
@@ -118,18 +127,18 @@ def measure(folder: Path, sessions: int, models: int, turns: int) -> dict[str, f
 
 
 def main() -> None:
-    sessions = int(sys.argv[1]) if sys.argv[1:] else 1000
+    sessions = int(sys.argv[1]) if sys.argv[1:] else 400
     with tempfile.TemporaryDirectory() as home:
         os.environ["CODETURN_HOME"] = home
-        memory(folder := Path(home), sessions)
-        measure(folder, 20, 2, 2)  # So that no round pays for Python's imports.
+        met = list(memory(folder := Path(home), sessions))
+        measure(folder, 40)  # So that no round pays for Python's imports.
         sizes = sessions, sessions * GROWTH
-        rounds = [[measure(folder, size // 2, 2, size) for size in sizes] for _ in range(ROUNDS)]
+        rounds = [[measure(folder, size) for size in sizes] for _ in range(ROUNDS)]
     print(f"{sizes[0]:,} and {sizes[1]:,} sessions of {TURNS} turns; or turns, in the long one")
     for what in rounds[0][0]:
         small, large = (statistics.median(each[side][what] for each in rounds) for side in (0, 1))
-        ratio = f"{large / small:.1f} times (linear is {GROWTH})"
-        print(f"{what}: {small * 1000:.1f} ms; {large * 1000:.1f} ms; {ratio}")
+        met.append(judged(what, small * 1000, large * 1000, "ms", GROWTH))
+    sys.exit(not all(met))
 
 
 if __name__ == "__main__":

@@ -46,7 +46,9 @@ def is_on_target(row: str, setting: Setting) -> bool:
 
 def main() -> None:
     given, missed = arguments(), []
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Installed, our code is compiled, as theirs is.
+    os.environ.pop(
+        "PYTHONDONTWRITEBYTECODE", None
+    )  # Installed, our code is compiled, as theirs is.
     for row in given.rows or ROWS:
         print(row, flush=True)
         began = time.monotonic()

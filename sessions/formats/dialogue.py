@@ -32,6 +32,10 @@ class Dialogue:
         self._offered = tools
         self._size = 0
 
+    @property
+    def last_heard(self) -> Message | None:
+        return self._unsent[-1] if self._unsent else None
+
     def hear(self, *messages: Message) -> None:
         """These go to the model with the next request."""
         self._unsent += messages

@@ -49,7 +49,7 @@ def _session(header: shapes.Header, value: Value, build: Builder) -> Whole:
     transcript = Transcript(sample, value)
     given = [{"role": "user", "content": sample.input}]
     asked = transcript.read(given if isinstance(sample.input, str) else sample.input)
-    said = transcript.read(sample.messages) or asked
+    said = transcript.said or asked
     opening, exchanges = divided(said, lambda one: _is_example(one, asked))
     if not exchanges:  # Some solvers set only the output.
         _, exchanges = divided(transcript.read([c.message for c in sample.output.choices[:1]]))
@@ -93,7 +93,7 @@ def _is_example(said: Said, asked: list[Said]) -> bool:
 
 
 def _add(dialogue: Dialogue, transcript: Transcript, reply: Said, answers: list[Said]) -> None:
-    asked, calls = transcript.asked(reply), reply.message.tool_calls
+    asked, calls = transcript.asked(reply, dialogue.last_heard), reply.message.tool_calls
     is_action = bool(answers and not calls)
     if asked.tools:
         dialogue.offer(transcript.tools(asked))

@@ -28,6 +28,8 @@ class Transcript:
         self._pool = [said.message for said in self.read(pool)]
         self._asked: dict[object, deque[shapes.ModelEvent]] = defaultdict(deque)
         self._called: dict[str, deque[shapes.ToolEvent]] = defaultdict(deque)
+        self.said = self.read(sample.messages)
+        kept = set(map(_key, self.said))
         for event in sample.events:
             happened = Value(value.place, event)
             if event.get("event") == "tool":
@@ -36,14 +38,18 @@ class Transcript:
             elif event.get("event") == "model":
                 asked = happened.read_as(shapes.ModelEvent, "an event of Inspect's")
                 for said in self.read([choice.message for choice in asked.output.choices[:1]]):
-                    self._asked[_key(said)].append(asked)
+                    key = _key(said) if _key(said) in kept else ("after", *self._last_sent(asked))
+                    self._asked[key].append(asked)
 
     def read(self, listed: list[Any]) -> list[Said]:
         return list(map(_with_error, messages.read_all(self._whole(listed), self._value.place)))
 
-    def asked(self, reply: Said) -> shapes.ModelEvent:
-        """The call that gave this reply. An empty one, if the log has none."""
-        queue = self._asked[_key(reply)]
+    def asked(self, reply: Said, before: Message | None) -> shapes.ModelEvent:
+        """The call that gave this reply. An empty one, if the log has none.
+
+        An agent may rewrite a reply, as `react` does its last. It is then known by what it answers.
+        """
+        queue = self._asked[_key(reply)] or self._asked["after", before]
         return queue.popleft() if queue else shapes.ModelEvent()
 
     def called(self, call_id: str) -> shapes.ToolEvent:
@@ -62,6 +68,10 @@ class Transcript:
             {"type": "function", "function": {key: tool[key] for key in kept if key in tool}}
             for tool in self._whole(asked.tools)
         ]
+
+    def _last_sent(self, asked: shapes.ModelEvent) -> list[Message]:
+        refs = [(max(start, end - 1), end) for start, end in asked.input_refs or []]
+        return self.request(shapes.ModelEvent(input=asked.input[-1:], input_refs=refs[-1:])) or []
 
     def _whole(self, value: Any) -> Any:
         """With long texts put back. A small file can refer to a large one any number of times."""

@@ -129,6 +129,16 @@ def test_inspects_header_says_which_score_is_the_verdict(
     assert imported(saved(whole))[0].solved is solved
 
 
+def test_a_reply_that_an_agent_rewrote_keeps_its_tokens_and_a_graders_are_left_out(imported, saved):
+    sample = logs.inspect_sample()
+    for request, tokens in [([said("user", "Grade it.")], 99), (sample["messages"][:3], 20)]:
+        choice = {"message": said("assistant", "First words.", id=f"gone-{tokens}")}
+        output = {"choices": [choice], "usage": {"input_tokens": tokens, "output_tokens": 1}}
+        sample["events"].append({"event": "model", "input": request, "output": output})
+    [state] = imported(saved(logs.inspect_log(sample)))
+    assert (state.reply.text, state.usage) == ("It is 1.5.", Usage(35, 3))
+
+
 def test_an_early_inspect_log_with_its_solver_and_limits(imported, saved):
     sample = logs.inspect_sample(score={"value": "I"})
     sample["transcript"] = {"events": sample.pop("events"), "content": sample.pop("attachments")}
