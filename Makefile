@@ -24,8 +24,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.app
-	$(BIN)/python benchmarks/turn.py
-	$(BIN)/python benchmarks/start_up.py
+	$(BIN)/python benchmarks/speed $(ARGS)
 
 $(VENV)/.made:
 	@test -n "$(PYTHON)" || { echo "codeturn needs Python 3.11 or newer." \

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from textual.screen import Screen
 
+from codeturn.errors import BadInput
 from codeturn.sandbox.choose import choose_backend
 from codeturn.sandbox.protocol import Backend, Progress
 from codeturn.sessions import display, opening
@@ -46,7 +47,7 @@ class Navigation:
             if choice is not False:
                 return self._resumed(earlier, model) if choice else None
             await asyncio.to_thread(opening.set_aside, self._log, earlier.id)
-        return self._screen(task.view, functools.partial(self._start, task, model), model)
+        return self._screen(task.view, functools.partial(self.start, task, model), model)
 
     async def resume(self, session_id: str) -> Screen[None]:
         return self._resumed(await asyncio.to_thread(self._log.load, session_id), None)
@@ -130,13 +131,27 @@ class Navigation:
 
         return self._screen(state.task, opener, model)
 
-    def _start(self, task: Task, model: ModelPlayer | None, progress: Progress) -> Session:
+    def start(self, task: Task, model: ModelPlayer | None, progress: Progress) -> Session:
         backend = self.backend(None, progress)
         player, settings = (model.actor, model.settings) if model else (self._app.person, None)
         rules = self._launch.rules.for_task(task, (settings or {}).get("strategy"))
-        return opening.start(
-            self._log, backend, task, player, rules, settings=settings, progress=progress
+        built = self._app.ahead.take(task, backend, rules)
+        session = opening.start(
+            *(self._log, backend, task, player, rules),
+            settings=settings,
+            progress=progress,
+            built=built,
         )
+        session.watch(functools.partial(self._build_next, task, backend))
+        return session
+
+    def _build_next(self, task: Task, backend: Backend, state: State) -> None:
+        """Once `task` is graded. A toolkit or an image is never fetched unasked."""
+        after = self._app.task_after(task.name) if state.solved is not None else None
+        if after and (after.toolkit, after.image) == (task.toolkit, task.image):
+            with contextlib.suppress(BadInput):  # Opening it says why it has no such rules.
+                rules = self._launch.rules.for_task(after, state.start.settings.get("strategy"))
+                self._app.ahead.build(after, backend, rules)
 
     def _screen(self, task: TaskView, opener: Opener, model: ModelPlayer | None) -> LiveScreen:
         if model:

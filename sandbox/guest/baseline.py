@@ -11,10 +11,8 @@ from .changes import walk
 from .inotify import Activity
 
 # Sockets that linger after their process, and System V objects, have a line each in these.
-_KERNEL_TABLES = (
-    *("/proc/net/tcp", "/proc/net/tcp6"),
-    *("/proc/sysvipc/msg", "/proc/sysvipc/sem", "/proc/sysvipc/shm"),
-)
+_SOCKETS = ("/proc/net/tcp", "/proc/net/tcp6")
+_SYSTEM_V = ("/proc/sysvipc/msg", "/proc/sysvipc/sem", "/proc/sysvipc/shm")
 
 
 class Baseline:
@@ -25,14 +23,19 @@ class Baseline:
         with open("/proc/self/mounts", "rb") as mounts:
             for path in filter(os.path.isfile, (os.fsdecode(line.split()[1]) for line in mounts)):
                 self._activity.watch(path)
+        self._traffic = _traffic()
         self._is_clean = True
 
     def restore(self) -> bool:
         """Remove what was added. False if anything else differs: the sandbox is then spent."""
         if self._activity.since_last_asked():
-            self._is_clean = self._remove_added()
+            self._is_clean &= self._remove_added()
             self._activity.since_last_asked()  # That was our own doing.
-        return self._is_clean and not any(map(_has_entries, _KERNEL_TABLES))
+        # Listing sockets searches all of the host's, and none lingers unless a packet was sent.
+        before, self._traffic = self._traffic, _traffic()
+        tables = _SYSTEM_V + (_SOCKETS if self._traffic != before else ())
+        self._is_clean &= not any(map(_has_entries, tables))
+        return self._is_clean
 
     def _remove_added(self) -> bool:
         # A folder that was removed and made again can have its old number, but has lost its watch.
@@ -52,6 +55,11 @@ def _stamps(entering: Callable[[str], None]) -> dict[str, tuple[int, ...]]:
         + ((info.st_ctime_ns,) if stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode) else ())
         for path, info in [("/", os.stat("/")), *walk("/", {"/proc", "/sys"}, entering)]
     }
+
+
+def _traffic() -> bytes:
+    with open("/proc/net/dev", "rb") as counters:
+        return counters.read()
 
 
 def _has_entries(table: str) -> bool:

@@ -110,7 +110,7 @@ class Child:
     def kill(self) -> None:
         while self.alive:
             processes.send([self.pid], signal.SIGKILL)
-            time.sleep(0.0002)
+            os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
 
     def close(self) -> None:
         self.kill()

@@ -1,5 +1,6 @@
 """Python tasks: an interpreter to explore in, and a solution that unit tests grade."""
 
+import functools
 import keyword
 import os
 import re
@@ -34,8 +35,6 @@ class PythonEnvironment(Environment):
     def __init__(self, task: Task, conditions: Conditions) -> None:
         super().__init__(task, conditions)
         self._benches = Benches(task, conditions)
-        self._definitions = Definitions(free_names(task.tests), self.takes == "function")
-        self._definitions.add(task.starter, task.starter.count("\n") + 1)
         self._solution = task.starter
         self._edited = False
         self._words = set(keyword.kwlist)
@@ -96,6 +95,12 @@ class PythonEnvironment(Environment):
     def close(self) -> None:
         super().close()
         self._benches.close()
+
+    @functools.cached_property
+    def _definitions(self) -> Definitions:
+        definitions = Definitions(free_names(self.task.tests), self.takes == "function")
+        definitions.add(self.task.starter, self.task.starter.count("\n") + 1)
+        return definitions
 
     def _start(self) -> Sandbox:
         sandbox = super()._start()

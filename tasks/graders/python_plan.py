@@ -23,7 +23,7 @@ def plan(task: Task, answer: Answer, watch_network: bool = False) -> TestPlan:
         raise CannotGrade(f"{task.name} cannot be graded: it has no tests that parse.")
     # A benchmark's tests run as its own runner has them. Of a user's, none may be passed over.
     tests = task.tests if task.benchmark else _without_runners(task.tests, tree)
-    tree = parse(tests) or tree
+    tree = tree if tests == task.tests else parse(tests) or tree
     cases, calls = _cases(tree), {} if task.benchmark else _uncalled_tests(tree)
     is_bigcodebench = task.benchmark == "bigcodebench"
     if is_bigcodebench:  # Its runner takes this class alone, in this order.

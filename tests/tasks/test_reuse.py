@@ -82,6 +82,19 @@ def test_a_sandbox_that_a_run_has_changed_serves_no_other(backend, shared, chang
     assert holds(benches, f"os.system({trace!r})")
 
 
+def test_a_port_that_a_run_leaves_waiting_is_free_for_the_next(backend, shared):
+    benches = Benches(python_task(), Conditions(backend, shared))
+    talk = """import socket
+server = socket.socket()
+server.bind(("127.0.0.1", 4000))
+server.listen()
+client = socket.create_connection(server.getsockname())
+server.accept()[0].close()
+"""
+    for _ in range(2):
+        assert holds(benches, "client.recv(1) == b''", talk)
+
+
 def test_a_folder_that_was_made_anew_is_still_watched(backend, shared):
     benches = Benches(python_task(), Conditions(backend, shared))
     assert holds(benches, "not os.system('rmdir /srv; mkdir /srv')")
