@@ -14,6 +14,8 @@ from codeturn.sandbox.sandbox import Sandbox
 from codeturn.sessions.display import counted
 from codeturn.sessions.store.log import Log
 from codeturn.settings import Settings, config_path, load_settings
+from codeturn.themes import load_themes
+from codeturn.tui.keys import keymap
 
 _NOT_BUILT = "The image is not built yet. `codeturn doctor --build` builds it."
 
@@ -52,8 +54,14 @@ def _try(check: str, probe: Callable[[], str], needed: bool = True) -> Finding:
 
 
 def _settings() -> str:
-    load_settings()
-    return f"{config_path()}{'' if os.path.exists(config_path()) else ' (none; using defaults)'}"
+    """A theme that cannot be used is only noted, as the app then takes the default."""
+    settings = load_settings()
+    keymap(settings.keys)
+    themes, problems = load_themes()
+    if settings.theme not in themes:
+        problems.append(f"There is no theme {settings.theme!r}. Choose from: {', '.join(themes)}.")
+    where = f"{config_path()}{'' if os.path.exists(config_path()) else ' (none; using defaults)'}"
+    return " ".join([f"{where}." if problems else where, *problems])
 
 
 def _log(db: Path | None) -> str:

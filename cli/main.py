@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from codeturn import __version__
-from codeturn.cli import completion, options, play
+from codeturn.cli import completion, lean, options, play
 from codeturn.cli.output import complain
 from codeturn.errors import BadInput, CodeturnError
 
@@ -79,6 +79,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     if os.environ.get("NO_COLOR") == "":  # Empty means unset, but not to Textual.
         del os.environ["NO_COLOR"]
+    lean.install()
     try:
         codeturn(arguments, prog_name="codeturn")
     except CodeturnError as error:

@@ -1,3 +1,4 @@
+import gc
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,7 @@ def play(**given: Any) -> None:
 
 
 def open_app(**given: Any) -> None:
+    gc.set_threshold(50_000)  # What starting makes is kept, so collecting early is wasted time.
     from codeturn.cli.output import print_json
     from codeturn.cli.session_json import session_json
     from codeturn.sessions.store.log import Log

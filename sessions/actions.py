@@ -48,7 +48,7 @@ class Action(Record, frozen=True):
             command = ":solution" if self.path == SOLUTION else f":edit {self.path}"
             return f"{command}\n{self.body}"
         words = (f":{self.kind}", self.path, self.turn, self.body)
-        return " ".join(str(word) for word in words if word)
+        return " ".join(str(word) for word in words if word not in (None, ""))
 
 
 def parse_action(text: str, takes: str | None = None) -> Action:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 import platformdirs
 
+from codeturn import toml_errors
 from codeturn.errors import BadInput
 
 T = TypeVar("T")
@@ -52,13 +53,15 @@ def config_path() -> Path:
 def read_toml(path: Path, kind: type[T]) -> T:
     """Read a TOML file as a `kind`, or raise an error that names the file and the cause."""
     try:
-        return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), kind)
+        return msgspec.convert(tomllib.loads(text := path.read_text(encoding="utf-8-sig")), kind)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise BadInput(f"{path}: {error}") from error
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{path}: {error}.{toml_errors.advice(error, kind)}") from error
+    except toml_errors.UNREADABLE as error:
+        raise BadInput(f"{path}, {toml_errors.syntax(error, text)}") from error
 
 
 def load_settings() -> Settings:
@@ -68,7 +71,11 @@ def load_settings() -> Settings:
             try:
                 settings = msgspec.convert(msgspec.to_builtins(settings) | {field: value}, Settings)
             except msgspec.ValidationError as error:
-                raise BadInput(f"{variable}: {error}") from error
+                raise BadInput(
+                    f"{variable}: {error}.{toml_errors.advice(error, Settings)}"
+                ) from error
+    if not settings.player.isprintable():
+        raise BadInput(f"{config_path()}: `player` must be a name of printable characters.")
     return settings
 
 

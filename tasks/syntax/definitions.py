@@ -5,11 +5,10 @@ answer needs, such as a compiled pattern. Experiments are left out, as they may 
 clean sandbox where the tests run.
 """
 
-import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from codeturn.tasks.syntax.python import parse
+from codeturn.tasks.syntax.python import is_main_block, parse
 from codeturn.tasks.syntax.statements import Statement, describe
 
 
@@ -30,7 +29,7 @@ class Definitions:
         code = re.sub(r"\r\n?", "\n", code)
         tree = parse(code)
         for node in tree.body if tree else []:
-            if (node.end_lineno or 0) <= lines_run and not _is_main_block(node):
+            if (node.end_lineno or 0) <= lines_run and not is_main_block(node):
                 statement = describe(node, code)
                 self._statements.append(statement)
                 if statement.role != "other":
@@ -80,10 +79,6 @@ class Definitions:
             if name in self._functions:
                 waiting |= self._functions[name].uses_later - reached
         return reached
-
-
-def _is_main_block(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)
 
 
 def _sources(statements: list[Statement]) -> Iterator[str]:

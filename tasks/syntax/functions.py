@@ -26,7 +26,9 @@ def candidates(code: str) -> list[str]:
                 defined[node.name] = node
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Lambda() as function):
                 defined[name] = function
-    taking = {name for name, function in defined.items() if ast.unparse(function.args)}
+    taking = {
+        name for name, function in defined.items() if any(ast.iter_child_nodes(function.args))
+    }
     helpers = {
         node.id
         for name in taking

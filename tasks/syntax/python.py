@@ -49,3 +49,9 @@ def is_complete(code: str) -> bool:
         ends_in_decorator = code.rstrip().rpartition("\n")[2].lstrip().startswith("@")
         return not (_GOES_ON.search(str(error)) or ends_in_decorator)
     return True
+
+
+def is_main_block(node: ast.stmt) -> bool:
+    """Whether this is an `if __name__ == "__main__":`, however it is spelled."""
+    test = ast.walk(node.test) if isinstance(node, ast.If) else ()
+    return any(isinstance(part, ast.Name) and part.id == "__name__" for part in test)

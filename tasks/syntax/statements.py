@@ -8,14 +8,14 @@ import sys
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from codeturn.tasks.syntax.python import compiling
+from codeturn.tasks.syntax.python import compiling, parse
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _MUTATORS = {"add", "append", "extend", "insert", "register", "setdefault", "sort", "update"}
 
-_SETTING = re.compile(r"(sys\.)?(setrecursionlimit|set_int_max_str_digits)\(")
+_SETTING = re.compile(r"(sys\.)?(setrecursionlimit|set_int_max_str_digits) *\(")
 
 Role = Literal["active", "passive", "other"]
 """A definition or import is active if it may matter though nothing names it, as a decorated
@@ -59,7 +59,7 @@ def describe(node: ast.stmt, code: str) -> Statement:
     altered_later = {name for n in ast.walk(node) if (name := _altered(n))}
     return Statement(
         source=source,
-        role=_role(node, declared),
+        role=_role(node, source, declared),
         replaces=frozenset(replaces),
         changes=frozenset(changes),
         uses_now=frozenset(
@@ -85,7 +85,7 @@ def free_names(code: str) -> set[str]:
     return used - bound - vars(builtins).keys()
 
 
-def _role(node: ast.stmt, declared: set[str]) -> Role:
+def _role(node: ast.stmt, source: str, declared: set[str]) -> Role:
     if isinstance(node, _IMPORTS):
         # Any other module may be a file that only the player's sandbox has.
         modules = [getattr(node, "module", None) or alias.name for alias in node.names]
@@ -95,7 +95,7 @@ def _role(node: ast.stmt, declared: set[str]) -> Role:
         return "active" if node.decorator_list else "passive"
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
         return "passive"
-    if isinstance(node, ast.Expr) and _SETTING.match(ast.unparse(node)):
+    if isinstance(node, ast.Expr) and _SETTING.match(source):
         return "active"
     return "active" if declared and isinstance(node, ast.ClassDef | ast.Try | ast.If) else "other"
 
@@ -110,12 +110,12 @@ def _call(node: ast.stmt) -> tuple[str, frozenset[str]] | None:
 
 def _top_level(node: ast.AST) -> Iterator[ast.AST]:
     """The parts of a statement that run at once, and not when a function is called."""
-    yield node
-    deferred: list[ast.AST] = [*node.body] if isinstance(node, _FUNCTIONS) else []
-    deferred += [node.body] if isinstance(node, ast.Lambda) else []
-    for child in ast.iter_child_nodes(node):
-        if child not in deferred:
-            yield from _top_level(child)
+    waiting = [node]  # No recursion: a long sum or `elif` chain is a very deep tree.
+    while waiting:
+        yield (node := waiting.pop())
+        deferred: list[ast.AST] = [*node.body] if isinstance(node, _FUNCTIONS) else []
+        deferred += [node.body] if isinstance(node, ast.Lambda) else []
+        waiting += [child for child in ast.iter_child_nodes(node) if child not in deferred]
 
 
 def _declared(node: ast.AST) -> list[str]:
@@ -140,7 +140,7 @@ def _scopes(source: str) -> list[symtable.SymbolTable]:
     try:
         with compiling():
             scopes = [symtable.symtable(source, "solution", "exec")]
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, RecursionError):
         return []
     for scope in scopes:
         scopes += scope.get_children()
@@ -152,5 +152,10 @@ def _symbols(scopes: list[symtable.SymbolTable]) -> list[symtable.Symbol]:
 
 
 def _source(node: ast.stmt, code: str) -> str:
-    decorators = [ast.get_source_segment(code, d) for d in getattr(node, "decorator_list", [])]
-    return "".join(f"@{text}\n" for text in decorators) + str(ast.get_source_segment(code, node))
+    *decorators, own = (
+        str(ast.get_source_segment(code, part))
+        for part in (*getattr(node, "decorator_list", []), node)
+    )
+    # A decorator of several lines may have lost the brackets that held it together.
+    whole = (text if parse(f"@{text}\ndef f(): 0") else f"({text})" for text in decorators)
+    return "".join(f"@{text}\n" for text in whole) + own

@@ -7,6 +7,7 @@ import pytest
 
 from support.host import (
     codeturn,
+    in_a_process,
     interruptible,
     is_running,
     json_lines,
@@ -117,10 +118,11 @@ def test_a_model_plays_and_a_providers_fault_is_no_wrong_answer(server):
         ("run starter --model m --api-base http://127.0.0.1:{port}", "Cannot reach m"),
     ],
 )
-def test_bad_input_gets_one_message_and_exit_code_2(tmp_path, command, cause):
+def test_bad_input_gets_one_message_and_exit_code_2(tmp_path, monkeypatch, command, cause):
+    monkeypatch.chdir(tmp_path)
     notes = tmp_path / "notes.txt"
     notes.write_text('["ls",\npwd]')
-    done = codeturn(*command.format(port=closed_port()).split(), cwd=tmp_path)
+    done = codeturn(*command.format(port=closed_port()).split())
     assert (done.returncode, done.stderr.count("Error:")) == (2, 1)
     assert cause in done.stderr
     assert notes.read_text() == '["ls",\npwd]'
@@ -139,12 +141,16 @@ def test_doctor_shows_what_works_and_fails_if_nothing_can_be_played(any_backend,
     assert "unknown field `them`" in codeturn("doctor").stdout
 
 
-def test_litellm_docker_and_textual_are_imported_only_when_used(local, monkeypatch):
+def test_large_libraries_are_imported_only_when_used(local, monkeypatch):
     def imported(*arguments):
-        names = re.findall(r"^import time:.*\| +(\w+)$", codeturn(*arguments).stderr, re.MULTILINE)
-        return set(names) & {"litellm", "docker", "textual", "sqlite_utils"}
+        times = in_a_process(*arguments).stderr
+        names = set(re.findall(r"^import time:.*\| +([\w.]+)$", times, re.MULTILINE))
+        assert "click" in names
+        return names & {"litellm", "docker", "textual", "sqlite_utils", "pandas.core", "msgspec"}
 
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    assert imported("--help") == imported("tasks") == set()
-    assert imported("run", TASK, "--player", "reference", "--sandbox", "local") == {"sqlite_utils"}
-    assert imported("play", TASK) == {"sqlite_utils", "textual"}
+    assert imported("--help") == imported("study", "run", "--help") == set()
+    assert imported("tasks") == {"msgspec"}
+    logging = {"msgspec", "sqlite_utils"}
+    assert imported("run", TASK, "--player", "reference", "--sandbox", "local") == logging
+    assert imported("play", TASK) == {*logging, "textual"}

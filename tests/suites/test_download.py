@@ -101,6 +101,7 @@ def test_a_folders_id_is_the_one_that_git_gives(tmp_path):
     assert tree_id(work) == said.strip()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [

@@ -21,6 +21,8 @@ from codeturn.tasks.suites.published import PUBLISHED
 from support.playing import SCRIPT
 from support.suites import install
 
+pytestmark = pytest.mark.slow
+
 RESULTS = "intercode/data/results"
 
 

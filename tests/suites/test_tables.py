@@ -112,3 +112,11 @@ def test_a_row_that_changes_tables_is_sql_and_is_scored_on_them(tmp_path, log, a
     actions = ["SELECT 1 WHERE 0", "DELETE FROM crate WHERE 1"]
     state = play(log, any_backend, install("mine", tmp_path / "a.csv")["0"], actions, name="paper")
     assert [turn.outcome.rewards["paper"] for turn in state.turns] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("written", "ids"), [(["7.0", "", "12.0"], ["7", "1", "12"]), (["1.0", "1.1"], ["1.0", "1.1"])]
+)
+def test_whole_numbers_that_gained_a_point_are_the_same_ids(tmp_path, written, ids):
+    (tmp_path / "a.csv").write_text("id,query,gold\n" + "".join(f"{n},a,ls\n" for n in written))
+    assert list(install("mine", tmp_path / "a.csv")) == ids

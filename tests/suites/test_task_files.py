@@ -157,6 +157,9 @@ def test_a_changed_task_is_noticed_and_the_session_keeps_its_own(folder, log, an
         (BASH + 'copy = ["big"]', "more than the limit of 64 MB"),
         (BASH + 'name = "a"', "the id a is also that of"),
         (BASH.replace("bash", "ruby"), "line 1: `language`: Invalid enum value 'ruby'"),
+        (BASH + 'difficulty = "tough"', "Choose from: easy, extra, hard, medium."),
+        (BASH + '[limits]\nmemory_mb = "512"', "Write it without quotes."),
+        (BASH + 'title\xa0= "a"', r"'title\xa0= "),
         (BASH.replace("bash", "sql"), "a SQL task needs a `database`"),
         (BASH.replace("bash", "sql") + 'database = "../x.sql"', "line 4: '../x.sql' is not a path"),
         (BASH + 'folder = "/usr/src/app"', "line 4: changes in /usr/src/app are not graded"),
@@ -186,3 +189,9 @@ def test_a_suites_name_cannot_be_a_path_or_the_built_in_one(folder, name):
     (folder / "t.toml").write_text(BASH)
     with pytest.raises(BadInput, match="cannot be called"):
         install(name, folder)
+
+
+def test_any_name_of_a_file_gives_an_id(folder):
+    for name in ("count (copy 2)", "cafe\N{COMBINING ACUTE ACCENT}"):
+        (folder / f"{name}.toml").write_text(BASH)
+    assert set(install("mine", folder)) == {"count-copy-2", "café"}

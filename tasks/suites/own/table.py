@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +29,8 @@ class TableOptions(NamedTuple):
 def read(draft: Draft, path: Path, options: TableOptions) -> None:
     setup = read_text(options.setup, 1) if options.setup else ""
     database = functools.cache(lambda file: databases.from_file(draft, file, None))
-    for index, row in enumerate(read_rows(path, ("query", "gold"))):
+    rows = read_rows(path, ("query", "gold"))
+    for row, task_id in zip(rows, _ids(rows), strict=True):
         language = _language(row, options)
         if language == "sql":
             fields = intercode_rows.sql(row) | _database(row, path, options, database)
@@ -39,12 +41,20 @@ def read(draft: Draft, path: Path, options: TableOptions) -> None:
         tags = (tag.strip() for text in row.texts("tags") for tag in re.split("[,;]", text))
         draft.add(
             row.place,
-            row.get("id", "task_id").strip() or str(index),
+            task_id,
             **fields,
             title=row.get("title"),
             tags=tuple(filter(None, tags)),
             setup="\n".join(filter(None, [setup, row.get("setup")])),
         )
+
+
+def _ids(rows: list[Row]) -> list[str]:
+    given = [unicodedata.normalize("NFC", row.get("id", "task_id").strip()) for row in rows]
+    # pandas writes a column of whole numbers so, once it has a gap.
+    if all(re.fullmatch(r"\d+\.0", each) for each in given if each):
+        given = [each.removesuffix(".0") for each in given]
+    return [each or str(index) for index, each in enumerate(given)]
 
 
 def _language(row: Row, options: TableOptions) -> str:

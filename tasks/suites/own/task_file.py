@@ -1,14 +1,15 @@
 """One task in a TOML file. docs/own-tasks.md describes the keys."""
 
-import difflib
 import posixpath
 import re
 import tomllib
+import unicodedata
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
 import msgspec
 
+from codeturn import toml_errors
 from codeturn.errors import BadInput
 from codeturn.sandbox.records import Limits
 from codeturn.tasks.files.text import read_text
@@ -91,6 +92,8 @@ def read(draft: Draft, path: Path) -> None:
             fields |= databases.from_script(draft, task.database, task.engine, task.limits)
     except BadInput as error:
         raise source.error(key, error) from error
+    except OSError as error:
+        raise source.error(key, f"Cannot read {error.filename}: {error.strerror}.") from error
     fields["assets"] = assets | fields.get("assets", {})
     room = fields.get("limits", Limits()).disk_mb
     if (
@@ -99,17 +102,16 @@ def read(draft: Draft, path: Path) -> None:
     ):
         raise source.error("copy", f"the files need more than the task's {room} MB of disk.")
     stem = path.absolute().parent.name if path.name == "task.toml" else path.stem
-    draft.add(str(path), task.name.rpartition("/")[2] or "-".join(stem.split()), **fields)
+    # A file's name may hold what an id cannot, as in `task (copy 2).toml`.
+    from_its_name = "-".join(re.findall(r"[\w.+-]+", unicodedata.normalize("NFC", stem)))
+    draft.add(str(path), task.name.rpartition("/")[2] or from_its_name, **fields)
 
 
 def _parsed(source: _Source) -> dict[str, Any]:
     try:
         table = tomllib.loads(source.text)
-    except tomllib.TOMLDecodeError as error:
-        cause, _, place = str(error).partition(" (at ")
-        found = re.match(r"line (\d+)", place)
-        line = found[1] if found else source.text.count("\n") + 1
-        raise BadInput(f"{source.path}, line {line}: this is not TOML ({cause}).") from error
+    except toml_errors.UNREADABLE as error:
+        raise BadInput(f"{source.path}, {toml_errors.syntax(error, source.text)}") from error
     given = _in_lower_case(table, source)
     if isinstance(given.get("limits"), dict):
         given["limits"] = _in_lower_case(given["limits"], source)
@@ -130,8 +132,7 @@ def _in_lower_case(table: dict[str, Any], source: _Source) -> dict[str, Any]:
 def _checked(given: dict[str, Any], source: _Source) -> TaskFile:
     keys = TaskFile.__struct_fields__
     for key in (key for key in given if key not in keys):
-        hint = "".join(f" Did you mean `{k}`?" for k in difflib.get_close_matches(key, keys, 1))
-        raise source.error(key, f"there is no key `{key}`.{hint}")
+        raise source.error(key, f"there is no key `{key}`.{toml_errors.suggestion(key, keys)}")
     for key in _misplaced(given):
         raise source.error(key, f"`{key}` has become part of the table above it. Move it higher.")
     try:
@@ -139,7 +140,8 @@ def _checked(given: dict[str, Any], source: _Source) -> TaskFile:
     except msgspec.ValidationError as error:
         cause, _, where = str(error).partition(" - at `$.")
         key = re.split(r"[\[`]", where)[0].rpartition(".")[2]
-        raise source.error(key, f"`{key}`: {cause}." if key else f"{cause}.") from error
+        cause += f".{toml_errors.advice(error, TaskFile)}"
+        raise source.error(key, f"`{key}`: {cause}" if key else cause) from error
     for language, own in _ONLY_FOR.items():
         for key in (key for key in own if key in given and language != task.language):
             raise source.error(key, f"`{key}` is only for {language} tasks.")
