@@ -1,12 +1,13 @@
 """What a reader should know before quoting a report's figures."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from codeturn.sessions.display import counted
 from codeturn.studies.report.comparisons import Comparison
 from codeturn.studies.report.groups import split
 from codeturn.studies.report.results import Result
+from codeturn.studies.study.plan_text import listed
 
 FEW_TASKS = 30
 FEW_PEOPLE = 10
@@ -36,10 +37,10 @@ def _of_result(result: Result) -> Iterator[str]:
     if any(trial.anonymous for trial in trials):
         yield "The log does not say who played, so the interval leaves out how people differ."
     if len(result.grader_versions) > 1:
-        versions = _listed(map(str, result.grader_versions))
+        versions = listed(map(str, result.grader_versions))
         yield f"Versions {versions} of the grader are pooled. `codeturn score` grades them anew."
     if len(backends := {trial.backend for trial in trials}) > 1:
-        yield f"Sessions in the {_listed(sorted(backends))} sandboxes are pooled."
+        yield f"Sessions in the {listed(sorted(backends))} sandboxes are pooled."
     tasks = split(trials, lambda trial: trial.task.name).values()
     if changed := sum(len({trial.task.hash for trial in found}) > 1 for found in tasks):
         yield f"Several versions of {counted(changed, 'task')} are pooled."
@@ -53,14 +54,9 @@ def _of_comparison(comparison: Comparison, model: Result) -> Iterator[str]:
     people, tasks = comparison.people, comparison.difference.tasks
     against = f"Against {people.name}"
     if unequal := [term.name for term in comparison.parity if term.same is False]:
-        yield f"{against}, the terms differ: {_listed(unequal)}."
+        yield f"{against}, the terms differ: {listed(unequal)}."
     if tasks < min(FEW_TASKS, model.tasks):
         yield f"{against}, the sample is small: {counted(tasks, 'shared task')}."
     players = len({trial.attempt.player for trial in people.trials})
     if players < FEW_PEOPLE and not (people.setup.study or people.trials[0].anonymous):
         yield f"{against}, the sample is small: {counted(players, 'player')}."
-
-
-def _listed(words: Iterable[str]) -> str:
-    *most, last = words
-    return f"{', '.join(most)} and {last}" if most else last

@@ -3,11 +3,9 @@
 import hashlib
 import secrets
 
-from codeturn.sandbox.guest.wire import scrub
-
 # Crockford's base 32, whose letters are not mistaken for one another.
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
-_AS_MEANT = str.maketrans("OIL", "011", "-")
+_AS_MEANT = str.maketrans("OIL", "011")
 
 
 def new_code() -> str:
@@ -25,8 +23,8 @@ def new_completion_code() -> str:
 
 
 def hashed(code: str) -> str:
-    """The same whatever the case, spaces and hyphens that it was typed with."""
-    plain = "".join(scrub(code).upper().split()).translate(_AS_MEANT)
+    """Only letters and digits count, in either case. Mail programs change hyphens and spaces."""
+    plain = "".join(filter(str.isalnum, code)).upper().translate(_AS_MEANT)
     return hashlib.sha256(plain.encode()).hexdigest()
 
 

@@ -1,16 +1,17 @@
 """The study file: what a researcher writes. Later releases must open every format that was."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
 from codeturn.errors import BadInput
-from codeturn.sessions.rules import RuleChoice, choose_rules
+from codeturn.sessions.rules import Feedback, RuleChoice, choose_rules
 from codeturn.settings import read_toml
-from codeturn.studies.study.questions import Name, Part, Question, Text
+from codeturn.studies.study.questions import Kind, Name, Part, Question, Text
 
 FORMAT = 1
 CONSENT = """\
@@ -30,6 +31,7 @@ with no reason given: tell the researcher your participant code, and your record
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
 Stratum = Literal["suite", "language", "difficulty"]
+Layout = Literal["within", "between"]
 
 
 class Selection(Part, frozen=True, kw_only=True):
@@ -45,7 +47,7 @@ class Allotment(Part, frozen=True, kw_only=True):
     attempts_per_task: Count = 3
     """By different people, in each condition."""
     tasks_per_participant: Count | None = None
-    conditions: Literal["within", "between"] = "within"
+    conditions: Layout = "within"
     minutes_per_task: Annotated[float, msgspec.Meta(gt=0, le=100_000)] | None = None
     """The researcher's guess, for the estimate of time."""
 
@@ -110,8 +112,16 @@ def read(path: Path) -> StudyFile:
         for condition in (None, *file.conditions):
             file.rules_of(condition)
     except (msgspec.ValidationError, BadInput) as error:
-        raise BadInput(f"{path}: {error}") from error
+        raise BadInput(f"{path}: {error}{_choices(str(error))}") from error
     return file
+
+
+def _choices(problem: str) -> str:
+    """msgspec names a wrong choice and its key, but not the right ones."""
+    kinds = {"stratify_by": Stratum, "conditions": Layout, "kind": Kind, "feedback": Feedback}
+    found = re.search(r"Invalid enum value .*\.(\w+)(\[\d+])?`$", problem)
+    options = get_args(kinds.get(found[1])) if found else ()
+    return f". Choose from: {', '.join(options)}." if options else ""
 
 
 def _each_once(what: str, names: Iterable[str]) -> None:

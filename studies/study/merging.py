@@ -1,19 +1,15 @@
 """Takes the study records of another log into this one: all of them or none, and each once."""
 
 import contextlib
-import shutil
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from codeturn.errors import BadInput
 from codeturn.sandbox.records import Record
 from codeturn.sessions.store import transfer
 from codeturn.sessions.store.log import Log
-from codeturn.studies.study import codes, freezing, tables, withdrawal
+from codeturn.studies.study import codes, freezing, tables, vetting, withdrawal
 from codeturn.studies.study.ledger import Attempt, Ledger
 from codeturn.studies.study.tables import (
     Answer,
@@ -43,7 +39,7 @@ def merge(log: Log, path: Path) -> Merged:
     with contextlib.suppress(OSError):
         if path.samefile(log.path):
             raise BadInput(f"{path} is the log that is being merged into.")
-    with _copy_of(path) as source:
+    with vetting.copy_of(path) as source:
         if not (names := freezing.names(source)):
             raise BadInput("It holds no study.")
         everyone = tables.select(source, Person)
@@ -51,6 +47,7 @@ def merge(log: Log, path: Path) -> Merged:
             people = [p for p in everyone if not withdrawal.has_withdrawn(log, p.pseudonym)]
             ledgers = {name: Ledger(source, freezing.load(source, name)) for name in names}
             for ledger in ledgers.values():
+                vetting.require_planned(ledger)
                 _take_designs(log, ledger)
             records = sum(_take_records(log, source, person) for person in people)
             sessions = sum(
@@ -61,24 +58,6 @@ def merge(log: Log, path: Path) -> Merged:
             _take_exclusions(log, source)
         erased = _take_withdrawals(log, source)
     return Merged(len(people), sessions, records, len(everyone) - len(people), erased)
-
-
-@contextlib.contextmanager
-def _copy_of(path: Path) -> Iterator[Log]:
-    """Opening a log can migrate it or fold its write-ahead file in, so a copy is opened."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "copy.db")
-        try:
-            shutil.copyfile(path, copy)
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copyfile(f"{path.resolve()}-wal", f"{copy}-wal")
-            with Log(copy) as source:
-                yield source
-        except OSError as error:
-            raise BadInput(f"Cannot read {path}: {error.strerror or error}.") from error
-        except (BadInput, msgspec.DecodeError) as error:
-            cause = str(error).replace(str(copy), str(path))
-            raise BadInput(f"Cannot merge {path}. {cause}") from error
 
 
 def _take_designs(log: Log, theirs: Ledger) -> None:
@@ -109,7 +88,7 @@ def _take_records(log: Log, source: Log, person: Person) -> int:
         tables.insert(log, given)
         same = {"task": given.task, "condition": given.condition, "version": given.version}
         if not tables.select(log, Assignment, work=given.work, **same):
-            raise BadInput(f"Task {given.position} of {pseudonym} is not the one that was given.")
+            raise vetting.not_given(given)
         if given.skipped_at:
             tables.update(log, Assignment, {"work": given.work}, skipped_at=given.skipped_at)
     consents = tables.select(source, Consent, participant=pseudonym)

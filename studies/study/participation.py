@@ -21,6 +21,10 @@ from codeturn.studies.study.steps import ConsentStep, DoneStep, QuestionsStep, S
 from codeturn.studies.study.tables import Answer, Assignment, Consent, Person
 
 
+class Withdrawn(BadInput):
+    """The participant's records have been erased since they joined."""
+
+
 def find(log: Log, code: str) -> "Participant | None":
     """One indexed read. The code of someone who has a kit opens only that kit."""
     found = tables.select(log, Person, code_hash=codes.hashed(code), remote=False)
@@ -94,7 +98,7 @@ class Participant:
     def _person(self) -> Person:
         if found := tables.select(self._log, Person, pseudonym=self.pseudonym):
             return found[0]
-        raise BadInput("This participant has withdrawn from the study.")
+        raise Withdrawn("This participant has withdrawn from the study.")
 
     def _consent_due(self, study: Study) -> ConsentStep | None:
         text = study.design.file.consent

@@ -10,6 +10,7 @@ from codeturn.sandbox.guest.wire import scrub
 
 Name = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,63}\Z")]
 Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
+Kind = Literal["choice", "scale", "number", "text"]
 Value = str | int | float | None
 _LONGEST = 10_000
 
@@ -21,7 +22,7 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 class Question(Part, frozen=True, kw_only=True):
     id: Name
     text: Text
-    kind: Literal["choice", "scale", "number", "text"] = "text"
+    kind: Kind = "text"
     choices: tuple[Text, ...] = ()
     """The points of a scale are in order, and its answer is stored as a number from 1."""
     min: float | None = None

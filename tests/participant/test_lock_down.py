@@ -52,7 +52,7 @@ async def walk(user):
         app.simulate_key(key)
         await come_back()
     for command in list(app.get_system_commands(here)):
-        if command.title != "Quit":
+        if "(ctrl+q)" not in command.help:
             app.call_later(command.callback)
             await come_back()
     return reached
@@ -113,8 +113,6 @@ async def test_a_crash_says_where_and_quotes_nothing(log, study, monkeypatch, ca
     app = ParticipantApp(Launch(log), participant)
     await app.run_async(headless=True)
     printed = capsys.readouterr().err
-    assert ("ValueError" in printed, "_take_a_step" in printed, "x + x" in printed) == (
-        True,
-        True,
-        False,
-    )
+    assert "ValueError" in printed
+    assert "_take_a_step" in printed
+    assert "x + x" not in printed

@@ -107,6 +107,16 @@ async def test_declining_starts_nothing_and_withdrawing_erases_everything(
     assert (participation.find(log, code), list(log.sessions())) == (None, [])
 
 
+async def test_someone_whom_the_researcher_withdraws_is_told_so(log, study, take_part):
+    participant = joined(log, study("bash"), scripted=True)
+    async with take_part(participant) as user:
+        await user.sees("I agree")
+        participant.withdraw()
+        await user.click("I agree")
+        await user.sees("has been erased")
+    assert tables.select(log, tables.Consent) == []
+
+
 async def test_faults_of_ours_can_be_tried_again_or_skipped(
     log, study, take_part, any_backend, monkeypatch
 ):

@@ -130,6 +130,9 @@ def test_a_second_go_in_a_copy_of_the_kit_is_refused(log, kit, at_home):
         ("UPDATE consents SET at = 'noon'", "Cannot merge"),
         ("DELETE FROM events WHERE kind = 'started'", "events missing"),
         ("DELETE FROM tasks", "lacks the task"),
+        ("UPDATE answers SET question = 'other' WHERE position = 0", "does not ask"),
+        ("UPDATE consents SET version = 9", "never had"),
+        ("UPDATE assignments SET version = 9", "not the one that was given"),
     ],
 )
 def test_a_damaged_kit_adds_nothing(log, kit, at_home, damage, cause):
@@ -140,6 +143,19 @@ def test_a_damaged_kit_adds_nothing(log, kit, at_home, damage, cause):
     with pytest.raises(BadInput, match=cause):
         merge(log, kit[1])
     assert (placements(log), tables.select(log, tables.Answer)) == ({}, [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(b"study:p-", b"studx:p-"), (b"TABLE consents", b"TABL\xff consents")]
+)
+def test_a_kit_that_was_damaged_on_its_way_is_refused_and_not_merged_in_part(
+    log, kit, at_home, old, new
+):
+    at_home(tasks=1)
+    kit[1].write_bytes(kit[1].read_bytes().replace(old, new, 1))
+    with pytest.raises(BadInput, match=r"damaged|malformed"):
+        merge(log, kit[1])
+    assert tables.select(log, tables.Consent) == []
 
 
 def test_another_design_of_the_same_name_is_refused(log, study):

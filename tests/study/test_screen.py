@@ -52,7 +52,9 @@ async def test_it_follows_what_others_do_and_opens_their_sessions(log, watching,
         excluding.exclude(log, study, TASKS[0], "[/odd]")
         await pilot.press("f2")
         await sees(pilot, "[/odd]")
-        await pilot.press("f5")
+        await pilot.press("f3")
+        await sees(pilot, "Report on the study trial")
+        await pilot.press("escape", "f5")
         await sees(pilot, "People: none")
 
 

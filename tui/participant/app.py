@@ -17,7 +17,7 @@ from codeturn.tui.app import CodeturnApp
 from codeturn.tui.launch import Launch
 from codeturn.tui.participant import allowed
 from codeturn.tui.participant.journey import Journey
-from codeturn.tui.participant.pages import StudyScreen
+from codeturn.tui.participant.pages import StepScreen
 from codeturn.tui.participant.task import TaskScreen
 from codeturn.tui.screens.dialogs import Ask
 from codeturn.tui.screens.help import HelpScreen
@@ -53,7 +53,7 @@ class ParticipantApp(CodeturnApp):
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         titles = {"Theme", *(key.binding.description for key in screen.active_bindings.values())}
         yield from (each for each in super().get_system_commands(screen) if each.title in titles)
-        if isinstance(screen, StudyScreen):
+        if isinstance(screen, StepScreen):
             yield SystemCommand("Withdraw", "Leave the study, and erase your data", self._withdraw)
 
     def action_help(self) -> None:

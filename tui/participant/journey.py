@@ -10,7 +10,7 @@ from codeturn.sandbox.choose import choose_backend
 from codeturn.sandbox.protocol import Backend, Progress
 from codeturn.sessions.engine import Session
 from codeturn.sessions.rules import STANDARD
-from codeturn.studies.study.participation import Participant
+from codeturn.studies.study.participation import Participant, Withdrawn
 from codeturn.studies.study.steps import ConsentStep, DoneStep, QuestionsStep, TaskStep
 from codeturn.tui.participant import words
 from codeturn.tui.participant.pages import Heading, Page
@@ -47,6 +47,8 @@ class Journey:
             while True:
                 try:
                     await self._take_a_step()
+                except Withdrawn:
+                    return await self.withdrawn()
                 except CodeturnError as error:
                     text = words.paragraphs((str(error), "error"), "Your work so far is kept.")
                     await self._page("Problem", "", text, {"again": "Try again", **_STOP})

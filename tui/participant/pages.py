@@ -24,10 +24,10 @@ class Heading(NamedTuple):
     who: str
 
 
-class StudyScreen(Screen[T]):
+class StepScreen(Screen[T]):
     SCOPED_CSS = False
     DEFAULT_CSS = """
-    StudyScreen {
+    StepScreen {
         #room { align: center middle; }
         #sheet { width: 1fr; max-width: 96; height: 1fr; max-height: 34; }
         #sheet > Pane { height: 1fr; padding: 1 1 0 2; }
@@ -68,7 +68,7 @@ class StudyScreen(Screen[T]):
             self.dismiss(result)
 
 
-class Page(StudyScreen[str]):
+class Page(StepScreen[str]):
     """Words to read. Its result is the id of the button that was pressed."""
 
     AUTO_FOCUS = ""

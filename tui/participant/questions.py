@@ -12,7 +12,7 @@ from textual.widgets import Button, Input, Label, OptionList
 from codeturn.errors import BadInput
 from codeturn.sessions.display import one_line, visible
 from codeturn.studies.study.questions import Question
-from codeturn.tui.participant.pages import Heading, StudyScreen
+from codeturn.tui.participant.pages import Heading, StepScreen
 
 
 class _Choice(OptionList):
@@ -60,7 +60,7 @@ class _Field(Vertical):
         return not self._problem.display
 
 
-class QuestionsScreen(StudyScreen[dict[str, str]]):
+class QuestionsScreen(StepScreen[dict[str, str]]):
     """Its result is what was typed or chosen, by question id."""
 
     DEFAULT_CSS = """

@@ -14,12 +14,14 @@ from textual.widgets import DataTable, Footer, Input, Static, Tab, Tabs
 
 from codeturn.errors import CodeturnError
 from codeturn.sessions.display import one_line
+from codeturn.sessions.store.filters import Filter
 from codeturn.sessions.store.log import Log
 from codeturn.studies.study import freezing, progress_text
 from codeturn.studies.study.ledger import Ledger
 from codeturn.studies.study.progress import progress
 from codeturn.studies.study.progress_text import Rows
 from codeturn.tui.keys import bind
+from codeturn.tui.screens.report import ReportScreen
 from codeturn.tui.widgets.listing import Listing
 from codeturn.tui.widgets.top_bar import TopBar
 
@@ -50,6 +52,7 @@ class StudyScreen(Screen[None]):
     BINDINGS = [
         bind("search"),
         _bind("switch", "switch", "Next table", "Show the participants, coverage or record"),
+        _bind("report", "report", "Report", "Report on this study"),
         _bind("panel", "next_study", "Next study", "Show the next study in the log"),
         bind("back"),
     ]
@@ -91,6 +94,11 @@ class StudyScreen(Screen[None]):
     def action_switch(self) -> None:
         self.query_one(Tabs).action_next_tab()
 
+    def action_report(self) -> None:
+        if self._view:
+            study = self._view.ledger.study.name
+            self.app.push_screen(ReportScreen(self.app.launch.log, Filter(), study))
+
     def action_next_study(self) -> None:
         if self._view:
             names = self._view.studies
@@ -115,11 +123,8 @@ class StudyScreen(Screen[None]):
         """The newest session of the participant, or on the task, that the row is about."""
         first, second = (cell.plain for cell in event.data_table.get_row(event.row_key)[:2])
         for attempt in reversed(self._view.ledger.attempts if self._view else []):
-            matches = attempt.participant == first or (attempt.task, attempt.condition) == (
-                first,
-                second,
-            )
-            if matches and attempt.session:
+            in_the_cell = (attempt.task, attempt.condition) == (first, second)
+            if attempt.session and (attempt.participant == first or in_the_cell):
                 self.app.replay(attempt.session)
                 return
         self.notify("There is no session to replay here.")

@@ -1,6 +1,7 @@
 """Where the server listens, and where browsers believe it to be."""
 
 import ipaddress
+import re
 import socket
 from urllib.parse import urlsplit
 
@@ -68,7 +69,8 @@ def _checked(url: str) -> str:
         parts = urlsplit(url)
         if parts.scheme in _DEFAULT_PORTS and parts.hostname and not any(parts[3:]):
             host = parts.hostname.encode("idna").decode()
-            return _url(parts.scheme, host, parts.port, parts.path.rstrip("/"))
+            if re.fullmatch(r"[\w.:-]+(/[\w./~%-]*)?", host + parts.path, re.ASCII):
+                return _url(parts.scheme, host, parts.port, parts.path.rstrip("/"))
     except ValueError:
         pass
     raise BadInput(f"--public-url must be like https://study.example.org, which {url!r} is not.")
