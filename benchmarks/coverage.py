@@ -8,7 +8,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # The tests run the same simulation.
 
-from support.simulation import Design, difference_coverage, horizon_coverage, rate_coverage
+from support.simulation import (
+    Design,
+    contrast_coverage,
+    difference_coverage,
+    horizon_coverage,
+    rate_coverage,
+)
 
 DESIGNS = {
     "20 people, each on all of 40 tasks": Design(),
@@ -35,6 +41,9 @@ def main() -> None:
         rate, plain = rate_coverage(design, studies), rate_coverage(design, studies, False)
         gap = f"{design.difference:>+7.0%}{difference_coverage(design, studies):>9.1%}"
         print(f"{name:38}{design.rate:>7.0%}{rate:>9.1%}{plain:>13.1%}{gap}", flush=True)
+    for layout in ("within", "between"):
+        covered = contrast_coverage(Design(tasks_each=10), studies, layout == "within")
+        print(f"Two conditions {layout} people, 20 on 10 of 40: covered in {covered:.1%}")
     fits = max(1, studies // 10)
     for tasks in (15, 40):
         given, covered = horizon_coverage(tasks, fits)

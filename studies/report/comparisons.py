@@ -1,5 +1,6 @@
-"""People against models, and base tasks against their Pro versions."""
+"""People against models, one condition against another, and base tasks against Pro ones."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from codeturn.sandbox.records import Record
@@ -26,6 +27,14 @@ class Comparison(Record, frozen=True):
     parity: tuple[Term, ...]
 
 
+class Contrast(Record, frozen=True):
+    """Two conditions of a study."""
+
+    first: Group
+    second: Group
+    difference: Difference
+
+
 class ModelHorizon(Record, frozen=True):
     model: Group
     people: Group | None
@@ -49,6 +58,15 @@ def comparisons(cohorts: Sequence[Group], groups: Sequence[Group]) -> Iterator[C
                 yield Comparison(
                     people, model, suite, difference, parity(ours[suite], theirs[suite])
                 )
+
+
+def contrasts(cohorts: Sequence[Group]) -> Iterator[Contrast]:
+    for alike in split(cohorts, lambda group: (group.setup.study, group.setup.player)).values():
+        for first, second in itertools.combinations(alike, 2):
+            is_another = first.setup.condition != second.setup.condition
+            if is_another and _task_names(first) & _task_names(second):
+                gap = paired(attempts(first.trials), attempts(second.trials), both_sampled=True)
+                yield Contrast(first, second, gap)
 
 
 def horizons(

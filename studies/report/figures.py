@@ -10,9 +10,11 @@ from codeturn.sessions.store.log import Log
 from codeturn.studies.report.cautions import Caution, cautions
 from codeturn.studies.report.comparisons import (
     Comparison,
+    Contrast,
     Drop,
     ModelHorizon,
     comparisons,
+    contrasts,
     drops,
     horizons,
 )
@@ -42,6 +44,7 @@ class Report(Record, frozen=True):
     times: dict[Setup, HumanTime]
     """For the cohorts that have any."""
     comparisons: list[Comparison]
+    contrasts: list[Contrast]
     horizons: list[ModelHorizon]
     drops: list[Drop]
     cautions: list[Caution]
@@ -70,6 +73,7 @@ def make_report(log: Log, request: Request, tick: Callable[[], None] = lambda: N
     compared = list(comparisons(people, groups))
     return Report(
         *(request, rows, left_out, people, times, compared),
+        contrasts=list(contrasts(people)),
         horizons=list(horizons(people, times, groups)),
         drops=list(drops(groups)),
         cautions=list(cautions(rows, compared)),

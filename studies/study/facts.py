@@ -42,6 +42,8 @@ class Facts:
             f" withdrew and had their data erased, {len(declined)} declined, and {len(agreed)}"
             f" consented, of whom {finished} finished."
         )
+        if not (self._people or withdrawn):
+            text = "No person has been invited."
         if scripted := len(self._ledger.people) - len(self._people):
             text += (
                 f" The log also holds {counted(scripted, 'scripted participant')}: programs and"
@@ -67,10 +69,11 @@ class Facts:
         parts = []
         for name, runs in Counter(summary.player.name for summary in self._models).items():
             tasks = {summary.task for summary in self._models if summary.player.name == name}
-            parts.append(
-                f"{name} ({counted(runs, 'run')} on {counted(len(tasks), 'task')}, with"
-                f" {len(tasks & attempted)} of the {len(attempted)} that people attempted)"
-            )
+            told = f"{counted(runs, 'run')} on {counted(len(tasks), 'task')}"
+            if attempted:
+                shared = len(tasks & attempted)
+                told += f", with {shared} of the {len(attempted)} that people attempted"
+            parts.append(f"{name} ({told})")
         return f"Under the same rules, we ran {listed(parts)}."
 
     def power(self) -> str:

@@ -14,7 +14,7 @@ _CLOCK = "The clock ran only while a task was on show, and work that ran out of 
 
 _ANALYSIS = (
     "Success rates have 95% Wilson intervals, at the effective sample size from a cluster bootstrap"
-    " over participants and tasks. People and models are paired on shared tasks, by an exact"
+    " over participants and tasks. Comparisons are paired on shared tasks, by an exact"
     " McNemar test with one attempt each and otherwise a t test on the bootstrap's error. Time is"
     " the geometric mean of successes, and a Kaplan-Meier curve with unsolved attempts censored."
 )

@@ -245,18 +245,27 @@ def test_a_task_that_a_study_excludes_is_left_out_for_models_too_and_counted(log
 
 def test_a_study_pools_each_condition_and_meets_models_under_its_own_rules(log):
     blind = {"name": "blind", "rules": {"feedback": "none"}, "instructions": "Take care."}
-    study = scripted_study(log, 2, conditions=[{"name": "checks"}, blind])
+    study = scripted_study(log, 4, conditions=[{"name": "checks"}, blind])
     real = next(key for key, place in placements.placements(log).items() if not place.practice)
     excluding.exclude(log, study, real, "The fire alarm went.")
     logged(log, task(0), True, PERSON)
     report = report_on(log, study="trial")
     people = [result for result in report.results if result.group.setup.human]
     assert [(r.name, r.players) for r in people] == [
-        ("scripted participants, blind", 2),
-        ("scripted participants, checks", 2),
+        ("scripted participants, blind", 4),
+        ("scripted participants, checks", 4),
     ]
-    assert summary(report).endswith("on starter. Left out: 1 excluded, 2 practice.")
+    assert summary(report).endswith("on starter. Left out: 1 excluded, 4 practice.")
     assert [
         (c.model.name, [term.name for term in c.parity if not term.same])
         for c in report.comparisons
     ] == [("m, feedback=none", ["further instructions"]), ("m, feedback=tests", [])]
+    first, second, *_ = lines(log, study="trial")
+    [gap] = first["against_conditions"]
+    assert (first["condition"], gap["condition"], second["against_conditions"]) == (
+        "blind",
+        "checks",
+        [],
+    )
+    assert gap["difference"] == pytest.approx(gap["first"] - gap["second"])
+    assert "## Between conditions" in forms.encoded(report, "markdown").decode()

@@ -10,7 +10,7 @@ from codeturn.studies.report.statistics.clusters import spread
 from codeturn.studies.report.statistics.horizon import time_horizon
 from codeturn.studies.report.statistics.rates import Attempt, paired, success_rate
 from codeturn.studies.report.statistics.times import duration, geometric_mean, survival
-from support.simulation import Design, difference_coverage, rate_coverage
+from support.simulation import Design, contrast_coverage, difference_coverage, rate_coverage
 
 
 def once_each(results, player="p"):
@@ -32,6 +32,26 @@ def test_the_clustered_interval_covers_the_truth_for_20_people_and_40_tasks(task
 @pytest.mark.slow
 def test_the_paired_interval_covers_the_true_gap():
     assert 0.92 <= difference_coverage(Design(tasks_each=10), 400) <= 0.98
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("within", [True, False])
+def test_the_interval_between_two_conditions_covers_the_true_gap(within):
+    """Within people it errs on the wide side, as the variance from tasks is its floor."""
+    assert (
+        0.92 <= contrast_coverage(Design(tasks_each=10), 400, within) <= (0.99 if within else 0.98)
+    )
+
+
+def test_between_conditions_both_sides_people_count_and_the_order_only_turns_the_sign():
+    first = once_each([1] * 9 + [0], "a") + once_each([1] * 8 + [0] * 2, "b")
+    second = once_each([1] * 9 + [0], "c") + once_each([0] * 10, "d")
+    gap, turned = (
+        paired(*sides, both_sampled=True) for sides in ((first, second), (second, first))
+    )
+    assert gap.difference == pytest.approx(0.4)
+    assert (gap.low, gap.high, gap.p) == pytest.approx((-turned.high, -turned.low, turned.p))
+    assert paired(first, second).p < 0.05 < gap.p  # All of the gap is one person's.
 
 
 def test_without_repeats_the_interval_is_wilsons():

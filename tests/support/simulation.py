@@ -62,6 +62,23 @@ def difference_coverage(design, studies):
     return sum(gap.low <= truth <= gap.high for gap in found) / studies
 
 
+def contrast_coverage(design, studies, within):
+    """Of the gap between two conditions, the second of which is as hard as `model_centre` says."""
+    random, covered = np.random.default_rng(SEED), 0
+    truth = design.rate - design._replace(centre=design.model_centre).rate
+    place = np.arange(design.people * design.tasks_each)
+    who, what = place // design.tasks_each, place % design.tasks
+    first = (place // design.tasks + place * within) % 2 == 0
+    centre = np.where(first, design.centre, design.model_centre)
+    for _ in range(studies):
+        skill = random.normal(0, design.person_sd, design.people)
+        odds = centre + skill[who] + random.normal(0, design.task_sd, design.tasks)[what]
+        sides = (_attempts(random, what[side], who[side], odds[side]) for side in (first, ~first))
+        gap = paired(*sides, both_sampled=True)
+        covered += gap.low <= truth <= gap.high
+    return covered / studies
+
+
 def horizon_coverage(tasks, studies, truth=300):
     """How many studies give a horizon, and how many of those cover it. One run of each task."""
     random, given, covered = np.random.default_rng(SEED), 0, 0

@@ -104,6 +104,15 @@ def _beside_others(result: Result, report: Report) -> dict[str, Any]:
             for c in report.comparisons
             if c.model is group and c.suite in (suite, None)
         ],
+        "against_conditions": [
+            {
+                "condition": c.second.setup.condition,
+                "variant": c.second.variant,
+                **asdict(c.difference),
+            }
+            for c in report.contrasts
+            if c.first.setup == group.setup
+        ],
         "horizons": [
             {"people": found.people and found.people.name, **asdict(found.horizon)}
             for found in report.horizons

@@ -94,6 +94,7 @@ _SECTIONS: dict[str, Callable[[Report], Iterator[Part]]] = {
     "Warnings": _warnings,
     "Success": success.rates,
     "People against models": people.against_models,
+    "Between conditions": people.between_conditions,
     "Human time": times.time,
     "Time horizon": times.horizons,
     "Kinds of task": success.breakdowns,

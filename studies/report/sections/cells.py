@@ -31,10 +31,18 @@ def points(share: float) -> str:
     return f"{share * 100:+z.1f}".replace("-", "−")
 
 
-def gap_cells(gap: Difference) -> tuple[str, str, str]:
+def paired_cells(gap: Difference) -> tuple[str, ...]:
+    """The tasks, each side's rate, the gap, its interval and p."""
     p = "<0.001" if gap.p < 0.001 else f"{gap.p:.3f}"
-    mark = "†" * (gap.test == "cluster-bootstrap-t")
-    return points(gap.difference), f"{points(gap.low)} to {points(gap.high)}{mark}", p
+    ends = f"{points(gap.low)} to {points(gap.high)}{'†' * (gap.test == 'cluster-bootstrap-t')}"
+    return (
+        f"{gap.tasks:,}",
+        percent(gap.first),
+        percent(gap.second),
+        points(gap.difference),
+        ends,
+        p,
+    )
 
 
 def seconds_cells(seconds: Seconds | None) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""The sections on people against models."""
+"""The sections on people against models, and against people in other conditions."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,6 @@ from codeturn.studies.report.document import Axis, Part, Prose, Range, Ranges, T
 from codeturn.studies.report.figures import Report
 from codeturn.studies.report.groups import split
 from codeturn.studies.report.sections import cells
-from codeturn.studies.report.sections.cells import percent
 from codeturn.studies.report.statistics.rates import Difference
 
 _POINTS = Axis(
@@ -19,10 +18,7 @@ _POINTS = Axis(
 def against_models(report: Report) -> Iterator[Part]:
     for people, found in split(report.comparisons, lambda c: c.people.name).items():
         gaps = [(_model(c, report), c.difference) for c in found]
-        rows = [
-            (name, f"{gap.tasks:,}", percent(gap.first), percent(gap.second), *cells.gap_cells(gap))
-            for name, gap in gaps
-        ]
+        rows = [(name, *cells.paired_cells(gap)) for name, gap in gaps]
         side = _side(found[0])
         yield Table(("against", "tasks", side, "model", "gap", "95% CI", "p"), rows, title=people)
         ahead = [(name, *_ahead(gap)) for name, gap in gaps]
@@ -42,6 +38,18 @@ def against_models(report: Report) -> Iterator[Part]:
         )
     elif report.cohorts and not all(result.group.setup.human for result in report.results):
         yield Prose("People and models have no task in common.")
+
+
+def between_conditions(report: Report) -> Iterator[Part]:
+    for first, found in split(report.contrasts, lambda contrast: contrast.first.name).items():
+        rows = [(c.second.variant, *cells.paired_cells(c.difference)) for c in found]
+        yield Table(("against", "tasks", "this", "other", "gap", "95% CI", "p"), rows, title=first)
+    if report.contrasts:
+        yield Prose(
+            "Paired on shared tasks and tested as people against models are, but the bootstrap"
+            " resamples the participants of both sides.",
+            aside=True,
+        )
 
 
 def _ahead(gap: Difference) -> list[str]:

@@ -129,12 +129,7 @@ def failures(report: Report) -> Iterator[Part]:
 
 def drops(report: Report) -> Iterator[Part]:
     if rows := [
-        (
-            f"{drop.group.name}, {drop.base}",
-            f"{drop.difference.tasks:,}",
-            *map(percent, (drop.difference.first, drop.difference.second)),
-            *cells.gap_cells(drop.difference),
-        )
+        (f"{drop.group.name}, {drop.base}", *cells.paired_cells(drop.difference))
         for drop in report.drops
     ]:
         yield Table(("player", "tasks", "base", "Pro", "drop", "95% CI", "p"), rows)

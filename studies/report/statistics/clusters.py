@@ -32,13 +32,19 @@ def repeating(*labellings: Sequence[str]) -> list[Sequence[str]]:
 
 
 def spread(
-    values: Sequence[float], *labellings: Sequence[str], weights: Sequence[float] | None = None
+    values: Sequence[float],
+    *labellings: Sequence[str],
+    weights: Sequence[float] | None = None,
+    cancelling: bool = False,
 ) -> Spread:
     """The mean of two or more values, each of which has a label in every labelling.
 
     People and tasks are crossed, so resampling either alone misses the other's variance.
     Resampling both at once counts each session's own noise three times. So each is resampled
     apart, and the noise that both include is taken off once (Cameron, Gelbach and Miller, 2011).
+
+    With `cancelling`, the values of a cluster of the first labelling offset each other, as the two
+    sides of a pair do. Then only its variance is a floor: the others include what cancels.
     """
     shares = np.ones(len(values)) if weights is None else np.array(weights) / np.mean(weights)
     mean = float(np.average(values, weights=shares))
@@ -47,7 +53,8 @@ def spread(
     parts = [_resampled(deviations, shares, labels) for labels in repeating(*labellings)]
     variances = [variance for variance, _ in parts]
     # By chance the sum can fall below one of its own terms, which the true variance cannot.
-    variance = max([noise + sum(part - noise for part in variances), noise, *variances])
+    floors = variances[:1] if cancelling else [noise, *variances]
+    variance = max([noise + sum(part - noise for part in variances), *floors])
     doubt = sum(part**2 / (clusters - 1) for part, clusters in parts)  # Satterthwaite's.
     freedom = min(max(1, variance**2 / doubt) if doubt else np.inf, len(values) - 1)
     return Spread(mean, variance**0.5, freedom)

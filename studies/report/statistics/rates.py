@@ -10,7 +10,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
 from codeturn.sandbox.records import Record
-from codeturn.studies.report.statistics.clusters import repeating, spread
+from codeturn.studies.report.statistics.clusters import Spread, repeating, spread
 
 _ROUNDING = 1e-12
 
@@ -69,19 +69,21 @@ def task_rates(attempts: Iterable[Attempt]) -> dict[str, float]:
     return {task: fmean(solved) for task, solved in results.items()}
 
 
-def paired(first: Sequence[Attempt], second: Sequence[Attempt]) -> Difference:
-    """The sides share a task. The first side's players are taken as a sample of players."""
+def paired(
+    first: Sequence[Attempt], second: Sequence[Attempt], *, both_sampled: bool = False
+) -> Difference:
+    """The sides share a task. The first's players, or both sides', are a sample of players."""
     ours, theirs = task_rates(first), task_rates(second)
     shared = sorted(ours.keys() & theirs.keys())
-    tasks, players, solved = zip(*sorted(a for a in first if a.task in theirs), strict=True)
+    first = sorted(attempt for attempt in first if attempt.task in theirs)
+    second = sorted(attempt for attempt in second if attempt.task in ours)
     gaps = [ours[task] - theirs[task] for task in shared]
     ahead, behind = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
-    counts = Counter(tasks)
-    repeats = len(tasks) + sum(a.task in ours for a in second) > 2 * len(shared)
+    players = [attempt.player for attempt in first + second * both_sampled]
+    repeats = len(first) + len(second) > 2 * len(shared)
     clustered = bool(repeats or repeating(players)) and max(gaps) - min(gaps) > _ROUNDING
     if clustered:
-        values = [won - theirs[task] for task, won in zip(tasks, solved, strict=True)]
-        found = spread(values, tasks, players, weights=[1 / counts[task] for task in tasks])
+        found = _between_samples(first, second) if both_sampled else _against_rates(first, theirs)
         low, high = found.mean - found.margin, found.mean + found.margin
         p = 2 * stats.t.sf(abs(found.mean) / found.error, found.freedom)
     else:
@@ -101,3 +103,23 @@ def paired(first: Sequence[Attempt], second: Sequence[Attempt]) -> Difference:
         p=float(p),
         test="cluster-bootstrap-t" if clustered else "exact-mcnemar",
     )
+
+
+def _against_rates(attempts: list[Attempt], rates: dict[str, float]) -> Spread:
+    tasks, players, _ = zip(*attempts, strict=True)
+    values = [attempt.solved - rates[attempt.task] for attempt in attempts]
+    return spread(values, tasks, players, weights=_task_weights(attempts))
+
+
+def _between_samples(first: list[Attempt], second: list[Attempt]) -> Spread:
+    """Each side has half the weight, so its values count double. One player may be on both."""
+    tasks, players, solved = zip(*first, *second, strict=True)
+    signs, centre = [2] * len(first) + [-2] * len(second), fmean(solved)
+    values = [sign * (won - centre) for sign, won in zip(signs, solved, strict=True)]
+    weights = _task_weights(first) + _task_weights(second)
+    return spread(values, tasks, players, weights=weights, cancelling=True)
+
+
+def _task_weights(attempts: list[Attempt]) -> list[float]:
+    counts = Counter(attempt.task for attempt in attempts)
+    return [1 / counts[attempt.task] for attempt in attempts]
