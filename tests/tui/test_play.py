@@ -213,3 +213,13 @@ async def test_a_doubled_key_spends_one_check(open_app):
         await user.press("f2")
         await user.run("ls\n")
         assert [turn.action for turn in user.state.turns] == [":check", "ls"]
+
+
+async def test_a_task_that_opens_in_the_background_takes_keys_on_return(open_app):
+    async with open_app() as user:
+        await user.sees("Print a file")
+        user.app.post_message(events.AppBlur())
+        await user.until(lambda: not user.app.app_focus)
+        user.app.play(bash_task())
+        await user.sees("turn 0/30")
+        assert (await user.run("cat a.txt\n")).output == "hello\n"
