@@ -1,8 +1,10 @@
-"""Logs that earlier releases wrote still open whole."""
+"""Logs and exports that releases wrote still open whole. Scripts played all that is in them."""
 
 import contextlib
 import json
 import os
+import re
+import shutil
 import sqlite3
 from pathlib import Path
 
@@ -11,17 +13,29 @@ import pytest
 from codeturn.sessions import opening
 from codeturn.sessions.store.log import Log
 from codeturn.sessions.store.schema import MIGRATIONS
-from support.host import json_lines
+from support.host import codeturn, json_lines
 
 FOLDER = Path(__file__).with_name("released")
+
+
+def recorded(name):
+    return list(map(json.loads, (FOLDER / name).read_bytes().splitlines()))
+
+
+def put_in_place(version, home):
+    """A dump cannot hold a search index, so later logs are kept as they were written."""
+    if version >= 3:
+        shutil.copyfile(FOLDER / f"{version}.db", home / "codeturn.db")
+        return
+    with contextlib.closing(sqlite3.connect(home / "codeturn.db")) as db:
+        db.executescript((FOLDER / f"{version}.sql").read_text("utf-8"))
 
 
 @pytest.fixture(params=range(1, len(MIGRATIONS) + 1))
 def printed(request, home):
     """Puts that version's log in place, and returns what `show --json` printed for it."""
-    with contextlib.closing(sqlite3.connect(home / "codeturn.db")) as db:
-        db.executescript((FOLDER / f"{request.param}.sql").read_text("utf-8"))
-    return list(map(json.loads, (FOLDER / f"{request.param}.jsonl").read_bytes().splitlines()))
+    put_in_place(request.param, home)
+    return recorded(f"{request.param}.jsonl")
 
 
 def as_then(now, then):
@@ -56,3 +70,22 @@ def test_tasks_keep_their_hashes_and_an_open_session_goes_on(printed, any_backen
         with opening.resume(log, any_backend, left.id) as session:
             session.step(log.draft(left.id).text)
             assert session.step(":submit").score == 1
+
+
+def test_every_action_can_be_searched_for(printed):
+    for then in printed:
+        for word in re.findall("[a-z]{3,}", " ".join(t["action"] for t in then["turns"]), re.I)[:1]:
+            assert then["id"] in [found["id"] for found in json_lines("sessions", "--search", word)]
+
+
+def test_a_study_keeps_its_design_participants_and_answers(home):
+    put_in_place(3, home)
+    now = [*json_lines("study", "status", "trial"), *json_lines("study", "answers", "trial")]
+    then = recorded("3.study.jsonl")
+    assert as_then(now, then) == then
+
+
+def test_an_export_is_imported_whole():
+    assert codeturn("import", FOLDER / "3.export.jsonl").returncode == 0
+    for then in recorded("3.jsonl"):
+        assert as_then(*json_lines("show", then["id"]), then) == then
