@@ -1,8 +1,8 @@
 """Enters new namespaces, builds a root in memory, gives up its privileges and runs the guest.
 
-It is run as a script with a marshalled plan, in a process of its own, because a process with threads
-cannot enter a user namespace. It imports nothing of ours, and neither json nor typing, which would
-double its time.
+It is run as a script with a marshalled plan, in a process of its own, because a process with
+threads cannot enter a user namespace. It imports nothing of ours, and neither json nor typing,
+which would double its time.
 """
 
 import ctypes

@@ -1,8 +1,6 @@
 """Opens a log safely: refuses what is not ours, migrates what is old, and waits for writers."""
 
 import contextlib
-import os
-import shutil
 import sqlite3
 import threading
 import time
@@ -12,10 +10,10 @@ from pathlib import Path
 from sqlite_utils import Database
 
 from codeturn.errors import BadInput
+from codeturn.sessions.store import disk, forking
 from codeturn.sessions.store.schema import APPLICATION_ID, MIGRATIONS
 
 _PATIENCE = 60.0
-_LEAST_ROOM = 64 << 10  # Even to read a log, SQLite makes a file of 32 KiB beside it.
 
 
 class LogError(BadInput):
@@ -28,6 +26,8 @@ class Connection:
     def __init__(self, path: Path, writable: bool) -> None:
         self.path = path
         self._lock = threading.RLock()
+        self._reopen: str | None = None
+        self._is_suspended = False
         with self._reporting("write" if writable else "read"):
             version = _version(path) if path.exists() else 0
             if version == 0 and not writable:  # Looking at a log that is not there makes no file.
@@ -36,7 +36,7 @@ class Connection:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 connection = _connect(_uri(path, "mode=rwc"))
             else:
-                mode = _reading_mode(path)
+                mode = disk.reading_mode(path)
                 connection = _connect(_uri(path, mode))
                 if version < len(MIGRATIONS) and mode != "mode=rw":
                     connection = _copy_in_memory(connection)  # It cannot be migrated where it is.
@@ -52,20 +52,33 @@ class Connection:
             except BaseException:
                 self._db.close()
                 raise
+            if self._db.execute("PRAGMA journal_mode").fetchone()[0] == "wal":
+                self._reopen = _uri(path, "mode=rw" if writable else mode)
+                forking.guard(self)
 
     def close(self) -> None:
         with self._lock:
+            self._reopen = None
             self._db.close()
 
     @contextlib.contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Hold no file meanwhile. The next use opens it again."""
+        with self._lock:
+            if self._reopen and not self._is_suspended and not self._db.conn.in_transaction:
+                self._db.close()
+                self._is_suspended = True
+            yield
+
+    @contextlib.contextmanager
     def reading(self) -> Iterator[Database]:
-        with self._lock, self._reporting("read"):
+        with self._using("read"):
             yield self._db
 
     @contextlib.contextmanager
     def writing(self, *, flush: bool = False) -> Iterator[Database]:
         """A commit always survives the death of this process; with `flush`, a power cut too."""
-        with self._lock, self._reporting("write"):
+        with self._using("write"):
             if self._db.conn.in_transaction:  # This thread's own, which this becomes part of.
                 yield self._db
                 return
@@ -83,13 +96,23 @@ class Connection:
 
     def compact(self) -> None:
         """Write the file anew, so that nothing deleted stays in a free page or in the WAL."""
-        with self._lock, self._reporting("write"):
+        with self._using("write"):
             self._db.execute("VACUUM")
             if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise LogError(
                     f"Another program is reading {self.path}, so deleted data is still in its"
                     " write-ahead file. Close that program, and do this again."
                 )
+
+    @contextlib.contextmanager
+    def _using(self, verb: str) -> Iterator[None]:
+        with self._lock, self._reporting(verb):
+            if self._is_suspended and self._reopen:
+                self._db = Database(_connect(self._reopen), execute_plugins=False)
+                self._db.execute("PRAGMA foreign_keys = ON")
+                self._db.execute("PRAGMA synchronous = NORMAL")
+                self._is_suspended = False
+            yield
 
     def _migrate(self) -> None:
         with self.writing(flush=True) as db:
@@ -123,7 +146,7 @@ class Connection:
             cause = str(error)
             if self.path.is_dir():
                 cause = "it is a folder"
-            elif _is_disk_full(self.path):  # SQLite mostly calls this an I/O error.
+            elif disk.is_full(self.path):  # SQLite mostly calls this an I/O error.
                 cause = "the disk is full"
             raise LogError(f"Cannot {verb} the log {self.path}: {cause}.") from error
         except OSError as error:
@@ -146,30 +169,9 @@ def _copy_in_memory(source: sqlite3.Connection) -> sqlite3.Connection:
     return copy
 
 
-def _has_pending_pages(path: Path) -> bool:
-    with contextlib.suppress(OSError):  # A writer that met a full disk leaves an empty file.
-        return bool(os.path.getsize(f"{path.resolve()}-wal")) or not _is_disk_full(path)
-    return False
-
-
-def _is_disk_full(path: Path) -> bool:
-    with contextlib.suppress(OSError):
-        disk = shutil.disk_usage(path.resolve().parent)
-        return disk.free < _LEAST_ROOM <= disk.total  # Some file systems report no size.
-    return False
-
-
-def _reading_mode(path: Path) -> str:
-    """A reader makes files beside the log, unless told that nobody can be writing to it."""
-    may_write = os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
-    if may_write and not _is_disk_full(path):
-        return "mode=rw"
-    return "mode=ro" if _has_pending_pages(path) else "immutable=1"
-
-
 def _version(path: Path) -> int:
     # A read-write connection would fold pending pages into a file that we may be about to refuse.
-    mode = "mode=ro" if _has_pending_pages(path) else _reading_mode(path)
+    mode = "mode=ro" if disk.has_pending_pages(path) else disk.reading_mode(path)
     with contextlib.closing(_connect(_uri(path, mode))) as connection:
         version = _checked_version(connection, path)
     if version == 0 and path.stat().st_size == 1:  # SQLite takes a file of one byte for empty.

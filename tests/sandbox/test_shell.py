@@ -85,9 +85,12 @@ def test_another_thread_can_interrupt(sandbox, sh):
     sandbox.interrupt()  # With nothing running, this is not held against the next action.
     assert sh("sleep 0.1").stopped is None
     sleep = unique_sleep()
-    threading.Thread(
-        target=lambda: eventually(lambda: is_running(sleep)) and sandbox.interrupt()
-    ).start()
+
+    def interrupt():
+        eventually(lambda: is_running(sleep))
+        sandbox.interrupt()
+
+    threading.Thread(target=interrupt).start()
     run = sh(f"echo started; {sleep}; echo done", timeout=100)
     assert (run.stopped, run.output) == ("interrupt", "started\n")
 
