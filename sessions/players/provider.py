@@ -1,5 +1,6 @@
 """A model, the way to it through litellm, and its price."""
 
+import contextlib
 import functools
 import os
 import threading
@@ -69,6 +70,9 @@ def _litellm() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True
+    # Its first request imports for another second, which must not count as a model's time.
+    with contextlib.suppress(Exception):
+        litellm.completion("openai/none", [{"role": "user", "content": "."}], mock_response=".")
     return litellm
 
 
