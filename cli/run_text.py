@@ -78,7 +78,13 @@ class Tally:
             heading = [*named, *(name for name in _OPTIONAL if any(row[name] for row in rows))]
             cells = ([row.get(name, "") for name in heading] for row in rows)
             yield from ["", *table_lines(heading, cells), ""]
-        yield from tally_lines(self._summaries, flagged)
+        players = sorted({player for player, _ in groups})
+        if len(players) == 1:
+            yield from tally_lines(self._summaries, flagged)
+        elif any("paper" in s.scores or s.task in flagged for s in self._summaries):
+            for player in players:  # A count over several players would be nobody's result.
+                own = [summary for summary in self._summaries if str(summary.player) == player]
+                yield from (f"{player}: {line}" for line in tally_lines(own, flagged))
 
     def _row(self, group: Sequence[Summary]) -> dict[str, object]:
         by_task = defaultdict(list)

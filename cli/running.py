@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -58,15 +59,19 @@ def run_jobs(jobs: "Sequence[Job]", given: dict[str, Any]) -> None:
         flagged = log.flags.of(tasks.values(), pool.backend_name)
         tally = Tally(len(jobs), batch.take_stock(jobs), meter)
         several = len({job.player.actor for job in jobs}) > 1
+        late = threading.Event()
         try:
             with (
                 live_status(len(jobs), tally.status),
-                _deadline(pool, given["run_time_limit"]) as late,
+                _deadline(pool, given["run_time_limit"], late),
             ):
                 for played in batch.play_all(jobs):
                     if played.state.end:
                         tally.add(played)
                         _print_session(played.state, given["as_json"], width, several)
+        except KeyboardInterrupt:
+            pool.stop()
+            print_text("\nInterrupted.", err=True)
         finally:
             for line in tally.lines(flagged):
                 print_text(line, err=True)
@@ -94,19 +99,18 @@ def _require_enforceable(jobs: "Sequence[Job]", budget: "Budget") -> None:
 
 
 @contextlib.contextmanager
-def _deadline(pool: "Pool", seconds: float | None) -> Iterator[threading.Event]:
-    """Stops the pool as Ctrl-C would, but quietly. The event says whether it did."""
+def _deadline(pool: "Pool", seconds: float | None, late: threading.Event) -> Iterator[None]:
+    """Sets `late` and stops the pool, as Ctrl-C would."""
     from codeturn.studies.pool import Stopped
 
     def stop() -> None:
         late.set()
         pool.stop()
 
-    late = threading.Event()
     timer = threading.Timer(min(seconds or math.inf, threading.TIMEOUT_MAX), stop)
     timer.start()
     try:
-        yield late
+        yield
     except Stopped:
         if not late.is_set():
             raise
@@ -115,14 +119,19 @@ def _deadline(pool: "Pool", seconds: float | None) -> Iterator[threading.Event]:
 
 
 def _print_session(state: "State", as_json: bool, width: int, with_player: bool) -> None:
+    from msgspec.structs import replace
+
     from codeturn.cli.session_json import session_json
     from codeturn.cli.session_text import result_line
 
     if as_json:
         print_json(session_json(state))
-    else:
-        player = f"{state.player}  " * with_player
-        print_text(f"{state.id[:8]}  {state.task.name:{width}}  {player}{result_line(state)}")
+        return
+    head = f"{state.id[:8]}  {state.task.name:{width}}  " + f"{state.player}  " * with_player
+    line = head + result_line(state)
+    if sys.stdout.isatty() and len(line) > shutil.get_terminal_size().columns:
+        line = head + result_line(replace(state, usage=None))  # The closing table sums it up.
+    print_text(line)
 
 
 def _conclude(tally: "Tally", total: int, meter: "Meter", reached: str | None) -> None:

@@ -1,5 +1,6 @@
 """Audits find broken tasks by playing them, and their flags are kept."""
 
+import pytest
 from msgspec.structs import replace
 
 from codeturn.studies.audit import audit_tasks
@@ -16,6 +17,7 @@ def flags(log, backend, tasks):
         return [list(found.flags) for found in audit_tasks(log, pool, list(tasks))]
 
 
+@pytest.mark.slow
 def test_each_fault_of_a_bash_task_is_flagged_and_shown(quickest_sandbox):
     stand_in("intercode-bash")
     found = json_lines("audit", "intercode-bash")

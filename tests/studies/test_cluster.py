@@ -23,7 +23,7 @@ from codeturn.studies.jobs import Job
 from codeturn.tasks import blobs
 from codeturn.tasks.model import Asset
 from support.host import interruptible, is_running, sees_sandbox_processes, unique_sleep
-from support.model_server import closed_port
+from support.model_server import ModelServer, closed_port
 from support.playing import SCRIPT, bash_task, eventually
 from support.suites import write_lines
 
@@ -34,6 +34,7 @@ class Cluster(NamedTuple):
     address: str
     workers: list
     folder: object
+    server: ModelServer
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,7 @@ def cluster(tmp_path_factory, any_backend):
 
     def dask(name, *arguments):
         own = {"CODETURN_HOME": str(folder / name), "CODETURN_SANDBOX": any_backend.name}
+        own |= {"OPENAI_API_KEY": "sk-workers", "OPENAI_BASE_URL": server.url}
         command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
         said = held.enter_context((folder / f"{name}.txt").open("w"))
         process = subprocess.Popen(command, env=os.environ | own, cwd=folder, stderr=said)
@@ -53,12 +55,13 @@ def cluster(tmp_path_factory, any_backend):
         return eventually(lambda: words in (folder / f"{name}.txt").read_text(), 120)
 
     with contextlib.ExitStack() as held:
+        server = held.enter_context(ModelServer())
         address = f"tcp://127.0.0.1:{(port := closed_port())}"
         dask("scheduler", "scheduler", "--port", str(port))
         workers = [dask(name, "worker", address, "--nthreads", "2", "--no-nanny") for name in "ab"]
         for name in "ab":
             has_said(name, "Registered to")
-        yield Cluster(address, workers, folder)
+        yield Cluster(address, workers, folder, server)
 
 
 def json_lines(cluster, *arguments):
@@ -68,7 +71,8 @@ def json_lines(cluster, *arguments):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def test_run_grade_and_audit_use_the_cluster_and_one_log(cluster, log, tmp_path, any_backend):
+@pytest.mark.slow
+def test_each_command_uses_the_cluster_and_one_log(cluster, log, tmp_path, any_backend):
     line = "run", "starter/sql-01", "--player", "reference"
     [played] = json_lines(cluster, *line)
     here = CliRunner().invoke(codeturn, [*line, "--sandbox", any_backend.name, "--json"])
@@ -77,10 +81,22 @@ def test_run_grade_and_audit_use_the_cluster_and_one_log(cluster, log, tmp_path,
     graded = json_lines(cluster, "grade", "starter", write_lines(tmp_path / "a.jsonl", rows))
     assert [sample["status"] for sample in graded] == ["pass", "fail"]
     assert json_lines(cluster, "audit", "starter/sql-01")[0]["flags"] == []
+    verified = json_lines(cluster, "verify")
+    assert sorted(each["solved"] for each in verified) == [False, True, True]
+    assert {each["first_divergence"] for each in verified} == {None}
     assert len(list(log.sessions())) == 3
     assert not list(cluster.folder.rglob("*.db"))
 
 
+@pytest.mark.slow
+def test_only_the_workers_need_a_models_key(cluster):
+    cluster.server.says("grep -c ERROR server.log", ":submit")
+    line = "run", "starter/bash-01", "--model", "gpt-4o", "--run-cost-limit", 1
+    assert [session["solved"] for session in json_lines(cluster, *line)] == [True]
+    assert cluster.server.keys == ["Bearer sk-workers"] * 2
+
+
+@pytest.mark.slow
 def test_a_task_and_its_files_travel_with_the_work(cluster, log):
     blobs.put(data := b"\xff only here\n")
     task = bash_task("grep -a only b.bin", assets={"b.bin": Asset(blobs.digest_of(data))})
@@ -91,6 +107,7 @@ def test_a_task_and_its_files_travel_with_the_work(cluster, log):
 
 
 @sees_sandbox_processes
+@pytest.mark.slow
 def test_workers_end_the_sandboxes_of_a_run_that_was_killed(cluster, log, tmp_path):
     (actions := tmp_path / "turns.json").write_text(json.dumps([sleep := unique_sleep()]))
     line = "run", "starter/bash-01", "--actions", actions, "--timeout", 600
@@ -101,6 +118,7 @@ def test_workers_end_the_sandboxes_of_a_run_that_was_killed(cluster, log, tmp_pa
     assert [(session.status, session.turn_count) for session in log.sessions()] == [("open", 1)]
 
 
+@pytest.mark.slow
 def test_when_a_worker_is_killed_every_task_is_logged_exactly_once(cluster, log, tmp_path):
     gate = tmp_path / "gate"
 

@@ -27,6 +27,10 @@ from support.suites import stand_in, write_lines
 
 RIGHT = "def double(x):\n    return 2 * x\n"
 
+on_each_backend = pytest.mark.parametrize(
+    "backend", ["local", pytest.param("docker", marks=pytest.mark.slow)], indirect=True
+)
+
 
 def grade(log, backend, pairs, **rules):
     """In order, on one worker, so that each sample meets the sandbox of the one before."""
@@ -137,6 +141,7 @@ def test_a_missing_library_is_counted_apart_and_named(log, any_backend):
         ),
     ],
 )
+@on_each_backend
 def test_nothing_that_a_sample_leaves_reaches_the_next(log, backend, leaves, finds):
     codes = [f"import os, socket\n{line}\n{RIGHT}" for line in (leaves, f"assert not ({finds})")]
     assert [g.status for g in grade(log, backend, [(python_task(), c) for c in codes])] == [
@@ -145,6 +150,7 @@ def test_nothing_that_a_sample_leaves_reaches_the_next(log, backend, leaves, fin
 
 
 @sees_sandbox_processes
+@on_each_backend
 def test_a_runaway_is_stopped_with_its_processes_and_the_batch_goes_on(log, backend):
     task, sleep = python_task(limits=Limits(memory_mb=256)), unique_sleep()
     runaway = f"import itertools, os\nos.system('{sleep} &')\n"

@@ -1,7 +1,6 @@
 """`codeturn run`, in this process unless a signal is needed."""
 
 import json
-import os
 import signal
 import threading
 from collections import Counter
@@ -67,6 +66,14 @@ def test_several_models_and_samples_are_played_once_and_tabled(server, model):
         ("poor", "0/2", "0.0%", "480", "unknown"),
         ("tiny", "2/2", "100.0%", "480", "$0.5600"),
     ]
+    assert "Solved" not in more.stderr
+
+
+def test_players_are_counted_apart_without_flagged_tasks(model, log):
+    log.flags.dispute(suites.find_task("starter/bash-02"), "It is unclear.")
+    said = run(f"{TASK} starter/bash-02 {model} --model other --workers 4").stderr
+    for player in ("tiny", "other"):
+        assert f"{player}: Solved 1 of 2.\n{player}: Without flagged tasks: 1 of 1." in said
 
 
 def test_a_session_is_printed_as_soon_as_it_is_committed(server, model, monkeypatch):
@@ -190,7 +197,8 @@ def test_progress_gives_the_success_rate_the_cost_and_the_time_left(server, pric
     assert line.endswith(" left")
 
 
-def test_after_kill_9_the_same_command_does_only_what_is_missing(tmp_path, log, monkeypatch):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
+def test_after_a_stop_the_same_command_does_only_what_is_missing(tmp_path, log, monkeypatch, stop):
     (tmp_path / "agent.py").write_text(
         "import os, time\n"
         "def act(state):\n"
@@ -203,7 +211,9 @@ def test_after_kill_9_the_same_command_does_only_what_is_missing(tmp_path, log, 
     line = f"run {THREE} starter/bash-04 --player agent:act --workers 2".split()
     with interruptible(*line) as process:
         eventually(lambda: sum(session.turn_count for session in log.sessions()) == 3, 120)
-        os.kill(process.pid, signal.SIGKILL)
+        process.send_signal(stop)
+        said = process.communicate(timeout=60)[1]
+    assert stop == signal.SIGKILL or "3 of 4 could not be finished. A repeat goes on" in said
     before = {session.id for session in log.sessions()}
     monkeypatch.setenv("PAUSE", "0")
     after = json_lines(*line)
