@@ -17,8 +17,9 @@ _NAMING = re.compile(r"`?(:(?:check|submit) [^\s`]+)`?")
 _CLOSING = re.compile(r"(?::(?:check|submit)(?: \S+)?)?")
 _TILDES = re.compile(r"^~~~(?=\w*[ \t]*$)", re.MULTILINE)
 _SENTENCE = re.compile(r"^[ \t*>-]*(?:\d+\. |[A-Z][\w']*[,:!.]?(?: |$))", re.MULTILINE)
-# Markdown, a tool call, a tag, or a copy of one of our own [remarks].
-_NOT_SHELL = re.compile(r'`|\{"|<|\[\w')
+# Markdown, a tool call, a tag, or a copy of an error message.
+_NOT_SHELL = re.compile(r'`|\{"|<|\[\w|[\w./-]+: ')
+_OUR_REMARK = re.compile(r"^\[\w.*\]\Z", re.MULTILINE)  # Small models repeat what they were told.
 _SQL_START = re.compile(
     r"\s*(?:select|with\s+(?:recursive\s+)?\w+\s*(?:as\b|\()|insert\s|update\s|delete\s+from|create\s"
     r"|drop\s|alter\s|show\s|describe\s|desc\s|pragma\s|explain\s|begin\b|commit\b|rollback\b|--)",
@@ -114,4 +115,4 @@ def _is_code(text: str, language: Language) -> bool:
         return bool(_SQL_START.match(text))
     if language == "python":
         return python.parse(text) is not None
-    return not _SENTENCE.search(text) and not _NOT_SHELL.match(text)
+    return not (_SENTENCE.search(text) or _NOT_SHELL.match(text) or _OUR_REMARK.search(text))

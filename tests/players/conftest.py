@@ -3,7 +3,7 @@ import pytest
 from codeturn.sessions.players.approach import Approach
 from codeturn.sessions.players.model import ModelPlayer
 from codeturn.sessions.rules import choose_rules
-from codeturn.studies.batch import run_batch
+from support.batches import run_batch
 from support.playing import bash_task
 
 

@@ -14,7 +14,7 @@ from codeturn.sessions.players import own
 from codeturn.sessions.players.approach import Approach
 from codeturn.sessions.players.model import ModelPlayer, logged_player, named_player
 from codeturn.sessions.rules import RuleChoice
-from codeturn.studies.batch import run_batch
+from support.batches import run_batch
 from support.playing import bash_task
 
 AGENTS = """

@@ -45,6 +45,8 @@ def test_react_takes_the_first_marked_action(reply, action):
         ("Thought: I will remove it.", "stop"),
         ("Thought: Go.\nAction: I will remove it.", "stop"),
         ("Thought: Go.\nAction:", "stop"),
+        ("bash: old_path: command not found", "stop"),
+        ("a.txt\n[turn 1; 1 left]", "stop"),
         ("Action: rm -r a", "length"),
         ("Action: execute[rm -r a[1]", "length"),
         ("Action: execute[rm 'a]", "stop"),

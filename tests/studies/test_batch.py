@@ -8,11 +8,12 @@ import pytest
 from codeturn.errors import SandboxError
 from codeturn.sessions.players.script import ScriptPlayer, reference_player
 from codeturn.sessions.rules import choose_rules
-from codeturn.studies.batch import Batch, finish, run_batch
+from codeturn.studies.batch import Batch, finish
 from codeturn.studies.budgets import Budget
 from codeturn.studies.jobs import Job
 from codeturn.studies.pool import LocalPool, Stopped
 from codeturn.tasks.worlds.shared import Shared
+from support.batches import run_batch
 from support.playing import SCRIPT, bash_task, begin, sql_task
 
 STANDARD = choose_rules()

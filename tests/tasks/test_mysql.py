@@ -5,8 +5,8 @@ import pytest
 from codeturn.sandbox.records import Table
 from codeturn.sessions.players.script import ScriptPlayer, reference_player
 from codeturn.sessions.rules import choose_rules
-from codeturn.studies.batch import run_batch
 from codeturn.tasks.graders import sql_paper
+from support.batches import run_batch
 from support.playing import SCRIPT, begin
 from support.suites import stand_in, values
 
