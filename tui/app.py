@@ -93,6 +93,11 @@ class CodeturnApp(App[None]):
             self.push_screen(HomeScreen())
             self.show(self._after_crash())
 
+    def watch_app_focus(self, focus: bool) -> None:
+        """Textual focuses no widget of a screen that opened while we were in the background."""
+        if focus and self.screen_stack:
+            self.screen._update_auto_focus()
+
     def finish(self) -> None:
         """After the app has closed: wait for its sessions to be left, and raise what ended it."""
         self.ahead.close()

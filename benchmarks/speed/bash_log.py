@@ -8,12 +8,13 @@ import itertools
 import secrets
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import peers
 from docker.models.containers import Container
+from msgspec.structs import replace
 from setting import Setting, install
 from timing import Check, Ratio
 
@@ -52,20 +53,21 @@ def measure(setting: Setting) -> Iterator[Ratio | Check]:
     episodes = setting.sample(playable, SAMPLE)
     backends = {name: backend_for(name, tasks) for name in TARGETS}
     seconds: Counter[str] = Counter()
-    rewards: dict[str, list[list[float]]] = {name: [] for name in (PEER, *TARGETS)}
+    rewards: dict[str, list[list[float]]] = defaultdict(list)
     for _, group in itertools.groupby(episodes, lambda pair: pair[0].world):
         part = list(group)
-        for name, each in rewards.items():
-            took, given = (
-                _in_intercode(equip(backends["docker"], part[0][1]), part, setting.checkout)
-                if name == PEER
-                else _in_codeturn(backends[name], part)
-            )
+        played = {name: _in_codeturn(backend, part) for name, backend in backends.items()}
+        # Where codeturn gives a 1 sooner than the log, InterCode is spared the later turns too.
+        turns = map(len, played["docker"][1])
+        same = [(replace(e, steps=e.steps[:n]), t) for (e, t), n in zip(part, turns, strict=True)]
+        played[PEER] = _in_intercode(equip(backends["docker"], part[0][1]), same, setting.checkout)
+        for name, (took, given) in played.items():
             seconds[name] += took
-            each += given
+            rewards[name] += given
     for name, each in rewards.items():
-        same = sum((1 in r) == e.solved for r, (e, _) in zip(each, episodes, strict=True))
-        print(f"  {name}: {sum(map(len, each))} grades, and the logged verdict on {same} tasks")
+        pairs = zip(each, episodes, strict=True)
+        other = [t.name.partition("/")[2] for given, (e, t) in pairs if (1 in given) != e.solved]
+        print(f"  {name}: {sum(map(len, each))} grades. Verdicts other than the logged: {other}")
     for name, target in TARGETS.items():
         yield Ratio(f"The log on {name}", seconds[name], PEER, seconds[PEER], target)
 

@@ -58,7 +58,10 @@ class Inbox:
             raise ValueError(f"a message of {end} bytes is too large")
         if len(self._buffer) < end:
             return None
-        message = json.loads(self._buffer[4:end])
+        try:
+            message = json.loads(self._buffer[4:end])
+        except RecursionError as error:
+            raise ValueError("a message is nested too deeply") from error
         del self._buffer[:end]
         if not isinstance(message, dict):
             raise ValueError("a message must be an object")

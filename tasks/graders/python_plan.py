@@ -64,6 +64,8 @@ def _submitted(expected: str, answer: Answer) -> str:
 def _cases(tree: ast.Module) -> list[str]:
     methods: dict[str, list[str]] = {}
     cases: list[str] = []
+    imported = (name for n in tree.body if isinstance(n, ast.ImportFrom) for name in n.names)
+    aliases = {name.asname for name in imported if name.name.endswith("TestCase")}
     for node in tree.body:
         if isinstance(node, ast.ClassDef):
             bases = [ast.unparse(base) for base in node.bases]
@@ -73,7 +75,7 @@ def _cases(tree: ast.Module) -> list[str]:
                 if isinstance(member, _FUNCTION) and member.name.startswith("test")
             ]
             methods[node.name] = [name for base in bases for name in methods.get(base, [])] + own
-            if any(base.endswith("TestCase") or base in cases for base in bases):
+            if any(base.endswith("TestCase") or base in {*aliases, *cases} for base in bases):
                 cases.append(node.name)
     return list(dict.fromkeys(f"{case}.{method}" for case in cases for method in methods[case]))
 

@@ -1,12 +1,14 @@
 """Runs each command in mini-swe-agent's Docker environment, on the image that is named."""
 
 import json
+import logging
 import subprocess
 import sys
 import time
 
 from minisweagent.environments.docker import DockerEnvironment
 
+logging.disable()  # It logs to standard output.
 environment = DockerEnvironment(image=sys.argv[1], run_args=["--rm", "--network=none"])
 try:
     for line in sys.stdin:
