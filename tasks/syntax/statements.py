@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import functools
 import re
 import symtable
 import sys
@@ -152,10 +153,19 @@ def _symbols(scopes: list[symtable.SymbolTable]) -> list[symtable.Symbol]:
 
 
 def _source(node: ast.stmt, code: str) -> str:
-    *decorators, own = (
-        str(ast.get_source_segment(code, part))
-        for part in (*getattr(node, "decorator_list", []), node)
-    )
+    decorators = (_segment(each, code) for each in getattr(node, "decorator_list", []))
     # A decorator of several lines may have lost the brackets that held it together.
     whole = (text if parse(f"@{text}\ndef f(): 0") else f"({text})" for text in decorators)
-    return "".join(f"@{text}\n" for text in whole) + own
+    return "".join(f"@{text}\n" for text in whole) + _segment(node, code)
+
+
+def _segment(node: ast.stmt | ast.expr, code: str) -> str:
+    """As ast.get_source_segment, which splits all of the code again for each node."""
+    lines = _lines(code)[node.lineno - 1 : node.end_lineno]
+    lines[-1] = lines[-1][: node.end_col_offset]
+    return b"".join(lines)[node.col_offset :].decode()
+
+
+@functools.lru_cache(maxsize=1)
+def _lines(code: str) -> list[bytes]:
+    return code.encode().splitlines(keepends=True)
