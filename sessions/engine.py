@@ -10,17 +10,14 @@ from codeturn.sandbox.protocol import Progress
 from codeturn.sandbox.records import FileText
 from codeturn.sessions import events, overtime, referee
 from codeturn.sessions.actions import Action, InvalidAction
-from codeturn.sessions.events import SYSTEM, Actor, Status
+from codeturn.sessions.events import SYSTEM, Actor
+from codeturn.sessions.judge import Judge
 from codeturn.sessions.outage import Outage
 from codeturn.sessions.performer import Performer
 from codeturn.sessions.recorder import Recorder
 from codeturn.sessions.stage import Stage
 from codeturn.sessions.state import State
-from codeturn.tasks.outcome import Answer, Outcome
-
-_LOST_ANSWER = (
-    "The sandbox failed under the last action, so there is no verdict. Resume, and take it again."
-)
+from codeturn.tasks.outcome import Outcome
 
 
 class Session:
@@ -35,6 +32,7 @@ class Session:
         self._clock = recorder.clock
         self._stage = stage
         self._performer = Performer(recorder, stage)
+        self._judge = Judge(recorder, self._performer)
         self._outage = Outage(recorder.clock, stage)
         self._interrupter = SYSTEM
         self.actor = recorder.state.holder
@@ -133,12 +131,11 @@ class Session:
             self.settle()
         if not self.done:
             with self._outage.if_this_fails():
-                self._finish("limit", SYSTEM, reason=reason)
+                self._judge.finish("limit", SYSTEM, reason=reason)
 
     def fail(self, reason: str) -> None:
         """End without a verdict, for a fault that is not the player's. This can be resumed."""
-        self._clock.stop()
-        self._recorder.record(events.Ended("error", None, reason=scrub(reason)), hold=True)
+        self._judge.fail(reason)
 
     def read_file(self, path: str) -> FileText:
         return self._performer.surviving(lambda: self._stage.environment.read(path))
@@ -199,9 +196,11 @@ class Session:
             problem = str(error)
         with self._outage.if_this_fails():
             if action and not action.takes_a_turn:
-                self._finish("submitted" if action.kind == "submit" else "gave-up", actor, action)
+                self._judge.finish(
+                    "submitted" if action.kind == "submit" else "gave-up", actor, action
+                )
             elif self.state.turns_left <= 0:
-                self._finish("limit", SYSTEM, reason=referee.TURN_LIMIT)
+                self._judge.finish("limit", SYSTEM, reason=referee.TURN_LIMIT)
             else:
                 self._recorder.record(events.Acted(text, proposed, actor=actor))
                 outcome = self._finish_turn(action, problem or "")
@@ -215,14 +214,14 @@ class Session:
         for text in map(scrub, unsent):
             if not (action := overtime.usable(self.state, text)):
                 continue
-            if not self._is_wrong(named):
+            if not self._judge.is_wrong(named):
                 break
             named = action if action.kind in ("check", "submit") else None
             if not named:
                 self._recorder.record(events.Acted(text, actor=self.actor))
                 self._finish_turn(action, "")
         if not self.done:
-            self._finish("limit", SYSTEM, named, overtime.reason(self.state))
+            self._judge.finish("limit", SYSTEM, named, overtime.reason(self.state))
 
     def _finish_turn(self, action: Action | None, problem: str) -> Outcome:
         broken = None
@@ -231,54 +230,12 @@ class Session:
         except CannotGrade as error:
             outcome, broken = Outcome(notes=(str(error),)), error
         actor = self._interrupter if outcome.stopped == "interrupt" else SYSTEM
-        self._recorder.record(events.Observed(outcome, actor=actor), hold=True)
+        if self._stage.ready or not broken:  # After a failed rebuild, the turn has yet to run.
+            self._recorder.record(events.Observed(outcome, actor=actor), hold=True)
         if broken:
             self.fail(str(broken))
         return outcome
 
-    def _answer(self, named: Action | None) -> Answer:
-        return self.state.answer(named.turn, named.body) if named else self.state.answer()
-
-    def _is_wrong(self, named: Action | None) -> bool:
-        try:
-            scores = self._performer.grade(self._answer(named))
-        except CannotGrade:
-            return False
-        return referee.deciding(scores, self.state.rules).value < 1
-
     def _end_if_due(self) -> None:
         if due := referee.ending(self.state):
-            self._finish(due[0], SYSTEM, reason=due[1])
-
-    def _finish(
-        self, status: Status, actor: Actor, action: Action | None = None, reason: str = ""
-    ) -> None:
-        self._clock.stop()
-        state, named_turn = self.state, action.turn if action else None
-        answer = self._answer(action)
-        try:
-            final = (
-                referee.without_an_answer(state)
-                if status == "gave-up"
-                else self._performer.grade(answer)
-            )
-        except CannotGrade as error:
-            self.fail(str(error))
-            return
-        scores = referee.best_of_turns(state, final)
-        solved = referee.deciding(scores, state.rules).value == 1
-        if not solved and status != "gave-up" and _ends_in_a_lost_turn(state):
-            self.fail(_LOST_ANSWER)
-            return
-        ended = events.Ended(status, solved, named_turn, reason, answer.text, actor=actor)
-        self._recorder.record(*map(events.Scored, scores), ended, hold=True)
-
-
-def _ends_in_a_lost_turn(state: State) -> bool:
-    """Whether the sandbox lost a turn, and the player has run and edited nothing since."""
-    for turn in reversed(state.turns):
-        if turn.outcome and turn.outcome.lost:
-            return True
-        if turn.parsed and turn.parsed.kind in ("run", "edit"):
-            break
-    return False
+            self._judge.finish(due[0], SYSTEM, reason=due[1])

@@ -8,7 +8,8 @@ import pytest
 from codeturn.errors import BadInput, SandboxError
 from codeturn.sessions import opening
 from codeturn.sessions.store.connection import LogError
-from codeturn.tasks import suites
+from codeturn.tasks import blobs, suites
+from codeturn.tasks.model import Asset
 from support.playing import SCRIPT, bash_task, begin, eventually, play, python_task, sql_task
 
 
@@ -77,6 +78,18 @@ def test_a_sandbox_that_dies_is_rebuilt_under_the_player(log, backend):
         session._stage.environment.sandbox.close()
         assert session.step("echo $X > b").exit_code == 0
         session._stage.environment.sandbox.close()
+        assert session.step(":submit").score == 1
+
+
+def test_a_turn_whose_sandbox_cannot_be_set_up_again_runs_on_resuming(log, any_backend):
+    blobs.put(data := b"hello\n")
+    task = bash_task("cat b", assets={"b": Asset(blobs.digest_of(data))})
+    with begin(log, any_backend, task) as session:
+        blobs.keep_only(())  # Its suite is removed. The log has a copy of the file.
+        session._stage.environment.sandbox.close()
+        session.step("cat b")
+    assert (session.state.status, session.state.scores) == ("error", {})
+    with opening.resume(log, any_backend, session.state.id) as session:
         assert session.step(":submit").score == 1
 
 
