@@ -22,9 +22,19 @@ _SECTIONS = {
     "Studies and results": ("study", "serve", "report", "import_", "export"),
     "Setting up": ("doctor", "completion"),
 }
+_OPTIONS_FOLLOW = "Options follow the command: codeturn {} [OPTIONS] ..."
 
 
-class _InSections(click.Group):
+class _Root(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        command = next((word for word in args if word in self.commands), None)
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if command is None:
+                raise
+            raise click.UsageError(_OPTIONS_FOLLOW.format(command), ctx) from error
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
         for title, functions in _SECTIONS.items():
@@ -36,7 +46,7 @@ class _InSections(click.Group):
 
 
 @click.group(
-    cls=_InSections,
+    cls=_Root,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=options.examples(
@@ -58,8 +68,7 @@ def codeturn(context: click.Context, /, **given: Any) -> None:
     if context.invoked_subcommand is None:
         play.open_app(**given)
     elif any(value is not None for value in given.values()):
-        command = context.invoked_subcommand
-        raise click.UsageError(f"Options follow the command: codeturn {command} [OPTIONS] ...")
+        raise click.UsageError(_OPTIONS_FOLLOW.format(context.invoked_subcommand))
 
 
 def _finish(command: click.Command) -> None:

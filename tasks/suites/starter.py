@@ -2,19 +2,19 @@
 
 import functools
 from pathlib import Path
+from typing import get_args
 
 from msgspec.structs import replace
 
 from codeturn.settings import read_toml
-from codeturn.tasks.model import Task
+from codeturn.tasks.model import Playable, Task
 
 _FOLDER = Path(__file__).parent.parent / "starter"
-_LANGUAGES = ("bash", "sql", "python")
 
 
 @functools.cache
 def load() -> tuple[Task, ...]:
-    paths = [path for name in _LANGUAGES for path in sorted(_FOLDER.glob(f"{name}-*.toml"))]
+    paths = [path for name in get_args(Playable) for path in sorted(_FOLDER.glob(f"{name}-*.toml"))]
     return tuple(_with_database(read_toml(path, Task)) for path in paths)
 
 

@@ -103,6 +103,9 @@ def test_a_model_plays_and_a_providers_fault_is_no_wrong_answer(server):
     [
         ("play starter/bash-1", "Did you mean starter/bash-"),
         ("run bash-01 --player reference", f"Did you mean {TASK}?"),
+        ("--json sessions", "Options follow the command: codeturn sessions"),
+        ("--db a.db sessions", "Options follow the command: codeturn sessions"),
+        ("--jsno", "No such option"),
         ("tasks nosuch", "The suites are: starter"),
         ("show 123", "There is no session '123'"),
         (f"play {TASK}", "needs a terminal"),

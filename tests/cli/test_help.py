@@ -58,9 +58,10 @@ def test_the_first_help_lists_every_command_with_a_whole_sentence():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manuals_commands_are_accepted(page):
-    for script in re.findall(r"```(?:sh|bash)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-        for words in calls(script):
-            assert parsed(words) in COMMANDS
+    text = page.read_text("utf-8")
+    scripts = re.findall(r"```(?:sh|bash)\n(.*?)```", text, re.DOTALL)
+    for words in calls("\n".join([*scripts, *re.findall(r"^\$ (.*)", text, re.MULTILINE)])):
+        assert parsed(words) in COMMANDS
 
 
 def test_the_manual_names_every_command_and_option():
@@ -69,3 +70,15 @@ def test_the_manual_names_every_command_and_option():
     assert [n for n in COMMANDS if f"`{n.removeprefix('codeturn ')}" not in index] == []
     flags = {o for c in COMMANDS.values() for p in c.params for o in p.opts if o.startswith("--")}
     assert flags - set(re.findall(r"--[a-z-]+", manual)) == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_links_lead_somewhere(page):
+    for path, part in re.findall(
+        r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")
+    ):
+        target = page.parent / (path or page.name)
+        assert target.exists()
+        if part:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert part in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]

@@ -11,8 +11,8 @@ from codeturn.tasks.graders.python_plan import plan
 from codeturn.tasks.outcome import Answer
 from support.playing import python_task
 
-HEAD = "import unittest\nfrom unittest import TestCase\nran = []\n"
-BASES = ["unittest.TestCase", "TestCase", "unittest.IsolatedAsyncioTestCase"]
+HEAD = "import unittest\nfrom unittest import TestCase, TestCase as Base\nran = []\n"
+BASES = ["unittest.TestCase", "TestCase", "Base", "unittest.IsolatedAsyncioTestCase"]
 names = st.lists(st.sampled_from(["test_a", "test_b", "testC", "helper"]), unique=True)
 
 

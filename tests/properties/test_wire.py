@@ -1,7 +1,7 @@
 import contextlib
 import itertools
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from codeturn.sandbox.guest.wire import Inbox, clip, frame, scrub
@@ -31,6 +31,7 @@ def test_only_lone_surrogates_change_on_the_way(text):
 
 
 @given(st.binary(max_size=12), st.booleans())
+@example(b"[" * 100_000, True)
 def test_garbage_is_a_value_error_and_never_a_message_of_another_shape(body, is_framed):
     (inbox := Inbox()).feed(len(body).to_bytes(4, "big") * is_framed + body)
     with contextlib.suppress(ValueError):

@@ -13,11 +13,11 @@ from codeturn.sessions.formats import intercode, samples
 from codeturn.sessions.players.script import ScriptPlayer
 from codeturn.sessions.rules import choose_rules
 from codeturn.studies.audit import audit_tasks
-from codeturn.studies.batch import run_batch
 from codeturn.studies.grading import grade_samples
 from codeturn.studies.pool import LocalPool
 from codeturn.tasks.suites import intercode_rows
 from codeturn.tasks.suites.published import PUBLISHED
+from support.batches import run_batch
 from support.playing import SCRIPT
 from support.suites import install
 

@@ -1,10 +1,11 @@
 """Writes commented task files that work as they are."""
 
 from pathlib import Path
+from typing import get_args
 
 from codeturn.errors import BadInput
+from codeturn.tasks.model import Playable
 
-LANGUAGES = ("bash", "sql", "python")
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -13,7 +14,8 @@ def write(path: Path, language: str | None) -> list[Path]:
     if path.suffix.lower() == ".toml":
         files = {path: language or "bash"}
     else:
-        files = {path / f"{name}-1.toml": name for name in ([language] if language else LANGUAGES)}
+        languages = [language] if language else get_args(Playable)
+        files = {path / f"{name}-1.toml": name for name in languages}
     for file in filter(Path.exists, files):
         raise BadInput(f"{file} exists already, and was left as it is.")
     try:
