@@ -53,7 +53,7 @@ def walk(
             try:
                 info = entry.stat(follow_symlinks=False)
                 if stat.S_ISDIR(info.st_mode) and (
-                    info.st_dev == device or not _is_read_only(entry.path)
+                    info.st_dev == device or not is_read_only(entry.path)
                 ):
                     folders.append((entry.path, info.st_dev))
             except OSError:
@@ -61,7 +61,7 @@ def walk(
             yield entry.path, info
 
 
-def _is_read_only(path: str) -> bool:
+def is_read_only(path: str) -> bool:
     return bool(os.statvfs(path).f_flag & os.ST_RDONLY)
 
 
@@ -119,7 +119,7 @@ def _read(path: str, info: os.stat_result, keep_text: bool, hash_it: bool) -> En
         if not stat.S_ISREG(info.st_mode):
             return Entry("special", mode, "", None, None)
         # Sparse files could keep the scan busy for minutes, and the host's Python is large.
-        if not hash_it or (info.st_size > _MAX_TEXT and _is_read_only(path)):
+        if not hash_it or (info.st_size > _MAX_TEXT and is_read_only(path)):
             return Entry("file", mode, f"{info.st_size} bytes", None, None)
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
             head = file.read(_MAX_TEXT + 1) or b""

@@ -73,6 +73,7 @@ def test_what_a_run_adds_is_gone_for_the_next_in_the_same_sandbox(backend, share
     [
         ("echo mark >> /etc/hosts", "grep -q mark /etc/hosts"),  # On Docker, a mount of its own.
         ("chmod 700 /opt", "test $(stat -c %a /opt) = 700"),
+        ("chmod 700 /dev/shm", "test $(stat -c %a /dev/shm) = 700"),
         ("ln /etc/group /opt/g; echo mark >> /opt/g; rm /opt/g", "grep -q mark /etc/group"),
     ],
 )

@@ -1,8 +1,12 @@
 """The styles that text takes from the theme, by role."""
 
+from typing import TYPE_CHECKING
+
 from rich.style import Style
 from textual.theme import Theme
-from textual.widgets.text_area import TextAreaTheme
+
+if TYPE_CHECKING:
+    from textual.widgets.text_area import TextAreaTheme
 
 SYNTAX = ("keyword", "string", "number", "function", "comment")
 
@@ -29,7 +33,9 @@ def palette(theme: Theme) -> dict[str, Style]:
     return styles | {f"strong.{role}": style + Style(bold=True) for role, style in styles.items()}
 
 
-def editor_theme(theme: Theme) -> TextAreaTheme:
+def editor_theme(theme: Theme) -> "TextAreaTheme":
+    from textual.widgets.text_area import TextAreaTheme  # The first frame has no editor.
+
     styles = palette(theme)
     captures = {name: styles[role] for role, names in _CAPTURES.items() for name in names}
     captures |= dict.fromkeys(("repeat", "exception", "include"), styles["keyword"])
