@@ -13,7 +13,7 @@ from codeturn.tasks.syntax.functions import headings
 from codeturn.tasks.syntax.python import parse
 from codeturn.tasks.syntax.statements import free_names
 
-_FENCE = re.compile(r"^[ \t]*`{3,}[ \t]*[\w+-]*[ \t]*$\n?|`{3,}[ \t]*$", re.MULTILINE)
+_FENCE = re.compile(r"^[ \t]*`{3,}[ \t]*[\w+-]*[ \t]*$\n?|(?<!`)`{3,}+[ \t]*$", re.MULTILINE)
 _RETURNS = re.compile(r"^[ \t]+(?:return|yield)\b", re.MULTILINE)
 _SUBMITTED = re.compile(r"(?:^|[:`])submit[ \t]+([^\s`]+)", re.MULTILINE)
 _START = re.compile(r"^(?:def|class|import|from|async def) |^@", re.MULTILINE)

@@ -18,6 +18,7 @@ Strategy = Literal["try-again", "single-turn", "react", "plan-and-solve", "inter
 _EXECUTE = re.compile(r"(?>.*?execute\[)(.*)\]", re.DOTALL)
 # What InterCode's scripts answer, in place of running anything.
 _NO_CODE = re.compile(r"No \w+ code was found|.{0,30}Your last `execute` action did not contain")
+_QUOTED_OR_SEAM = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)|\)\(""")
 _WHAT = "a result of InterCode's"
 
 
@@ -113,7 +114,7 @@ def _episode(entry: _Entry, path: Path) -> Episode:
     world = re.search(r"fs_(\d+)", f"{entry.dataset} {path.name}")
     played = history or _History(
         [exchange.action for exchange in entry.trajectory],
-        [exchange.observation for exchange in entry.trajectory],
+        [_as_shown(exchange.observation, suite) for exchange in entry.trajectory],
     )
     return Episode(
         suite,
@@ -128,6 +129,13 @@ def _episode(entry: _Entry, path: Path) -> Episode:
         entry.hardness,
         entry.gold if isinstance(entry.gold, str) else "",
     )
+
+
+def _as_shown(seen: Any, suite: str) -> Any:
+    """A person's log runs a query's rows together, where they were shown as a list."""
+    if suite != "intercode-sql" or not isinstance(seen, str) or seen[:1] not in ("(", ""):
+        return seen
+    return f"[{_QUOTED_OR_SEAM.sub(lambda found: found[1] or '), (', seen)}]"
 
 
 def _strategy(entry: _Entry) -> Strategy:

@@ -4,6 +4,7 @@ import functools
 import io
 import itertools
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,11 +12,11 @@ from hypothesis import strategies as st
 
 from codeturn.errors import BadInput
 from codeturn.sessions.actions import parse_action
-from codeturn.sessions.formats import samples
+from codeturn.sessions.formats import intercode, samples
 from codeturn.sessions.formats.exporting import WRITERS
 from codeturn.sessions.formats.extraction import answer_in
 from codeturn.sessions.formats.importing import import_file
-from codeturn.sessions.formats.values import as_score, values_in, values_of
+from codeturn.sessions.formats.values import Value, as_score, values_in, values_of
 from codeturn.tasks import suites
 from support import logs
 from support.logs import said, turns
@@ -132,6 +133,15 @@ def test_json_reads_the_same_however_it_is_saved(tmp_path, values, indents, newl
     )
     (path := tmp_path / "a").write_bytes("\n".join(texts).replace("\n", newline).encode(encoding))
     assert [value.content for value in values_in(path)] == values
+
+
+@given(st.lists(st.tuples(st.text("()'\"\\a", max_size=5), st.dates() | st.binary()), max_size=3))
+@settings(max_examples=50)
+def test_the_rows_in_a_persons_intercode_log_are_listed_as_they_were_shown(rows):
+    typed = [{"action": "SELECT", "observation": "".join(map(str, rows))}]
+    entry = Value("a", {"environment": "ic_sql", "query": "?", "trajectory": typed})
+    [episode] = intercode.episodes(entry, Path("a"))
+    assert episode.steps[0].output == str(rows)
 
 
 @given(value=st.lists(JSON, max_size=2), data=st.data())
