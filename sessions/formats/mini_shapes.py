@@ -44,6 +44,11 @@ class Extra(msgspec.Struct):
     model_response: str | None = None
 
     @property
+    def is_complaint(self) -> bool:
+        """About a reply that held no command."""
+        return self.interrupt_type == "FormatError"
+
+    @property
     def never_ran(self) -> bool:
         return self.exception_info == "action was not executed"
 

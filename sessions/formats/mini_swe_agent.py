@@ -79,7 +79,7 @@ def _with_replies(said: Said) -> Iterator[Said]:
     A command that a person typed begins an exchange, as a reply does.
     """
     extra = _added(said).extra
-    if extra.interrupt_type == "FormatError":
+    if extra.is_complaint:
         choices = extra.response.choices if isinstance(extra.response, shapes.Response) else []
         reply = choices[0].message if choices else {"content": extra.model_response}
         [refused] = messages.read_all([reply | {"role": "assistant"}], said.source.place)
@@ -92,14 +92,27 @@ def _with_replies(said: Said) -> Iterator[Said]:
 def _add(dialogue: Dialogue, reply: Said, answers: list[Said], ending: shapes.Info | None) -> None:
     """`ending` is given with the last reply."""
     added = _added(reply)
-    refused = added.extra.interrupt_type == "FormatError"
     typed = added.extra.actions and reply.source.content.get("role") == "user"
     if typed:
         dialogue.hear(replace(reply.message, role="user"))
     else:
         dialogue.reply(reply.message, **_measured(reply, added))
-    if refused:  # The model was not shown this reply again.
+    if added.extra.is_complaint:  # The model was not shown this reply again.
         dialogue.take_back()
+    for action, outcome, seen_at in _turns(reply, answers, ending):
+        dialogue.turn(action, outcome, seen_at, at=added.at, actor=_PERSON if typed else SYSTEM)
+    for answer in answers:
+        if (_added(answer).extra.interrupt_type or "").startswith("User"):
+            dialogue.events.append(Handed(SYSTEM, hint=answer.message.content))
+        dialogue.hear(answer.message)
+
+
+def _turns(
+    reply: Said, answers: list[Said], ending: shapes.Info | None
+) -> Iterator[tuple[str, Outcome | None, float | None]]:
+    """Each action, its outcome, and when that was seen."""
+    added = _added(reply)
+    refused = added.extra.is_complaint
     calls = reply.message.tool_calls
     commands = [as_text(action.command) for action in added.extra.actions or []]
     results = results_of(calls, answers) if calls and not refused else answers[: len(commands) or 1]
@@ -115,12 +128,7 @@ def _add(dialogue: Dialogue, reply: Said, answers: list[Said], ending: shapes.In
         if ending and submitted and (not result or _added(result).extra.never_ran):
             outcome, submitted = Outcome(as_text(ending.submission)), False
         action = "" if refused else Action("run", command).text
-        seen_at = _added(result).at if result else None
-        dialogue.turn(action, outcome, seen_at, at=added.at, actor=_PERSON if typed else SYSTEM)
-    for answer in answers:
-        if (_added(answer).extra.interrupt_type or "").startswith("User"):
-            dialogue.events.append(Handed(SYSTEM, hint=answer.message.content))
-        dialogue.hear(answer.message)
+        yield action, outcome, _added(result).at if result else None
 
 
 def _measured(reply: Said, added: shapes.Added) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from codeturn.errors import BadInput
 from codeturn.sessions import display
-from codeturn.sessions.formats import inspect_archive, jsonl, values
+from codeturn.sessions.formats import inspect_archive, values
 from codeturn.sessions.formats.exporting import WRITERS
 from codeturn.sessions.formats.importing import import_file
 from codeturn.sessions.store.filters import Filter
@@ -97,12 +97,12 @@ def test_an_archive_is_not_unpacked_beyond_the_limits(log, tmp_path, monkeypatch
 
 def test_an_export_that_lacks_any_line_is_refused(log, other, saved, tmp_path):
     ids = list(import_file(other, saved(logs.conversation())).changes)
-    jsonl.write(other, ids, written := io.StringIO())
-    lines = written.getvalue().splitlines(keepends=True)
+    written = logs.exported(other, "jsonl", *ids)
+    lines = written.splitlines(keepends=True)
     for gone in range(len(lines)):
         (path := tmp_path / "cut").write_text("".join(lines[:gone] + lines[gone + 1 :]))
         refusal(log, path)
-    path.write_text(written.getvalue().replace(ids[0], "../escape"))
+    path.write_text(written.replace(ids[0], "../escape"))
     assert "is damaged" in refusal(log, path)
 
 
@@ -132,8 +132,8 @@ def take_or_refuse(log, path):
 def test_no_change_to_a_file_causes_a_crash(log, other, saved, name, choices):
     if name.startswith("our"):
         ids = list(import_file(other, saved(logs.mini_v2())).changes)
-        WRITERS[name.split()[1]].write(other, ids, written := io.StringIO())
-        renamed = written.getvalue().replace(ids[0], f"s{len(log.ids(Filter()))}")
+        written = logs.exported(other, name.split()[1], *ids)
+        renamed = written.replace(ids[0], f"s{len(log.ids(Filter()))}")
         lines = list(map(json.loads, renamed.splitlines()))
     else:
         lines = [copy.deepcopy(logs.EVERY[name]())]

@@ -1,28 +1,22 @@
-"""ATIF, chat, CSV and HTML, and the two commands."""
+"""ATIF, chat and HTML."""
 
-import csv
-import io
 import json
 import os
 import subprocess
 from html.parser import HTMLParser
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from codeturn.sessions import events, opening
 from codeturn.sessions.forking import Branch, Plan
-from codeturn.sessions.formats.exporting import WRITERS, Writer, export_to
+from codeturn.sessions.formats.exporting import export_to
 from codeturn.sessions.formats.importing import import_file
-from codeturn.sessions.formats.spreadsheet import guarded, write_csv
 from codeturn.sessions.players.model import named_player
 from codeturn.studies.jobs import play_out
 from codeturn.tasks import suites
 from codeturn.tasks.worlds.shared import Shared
 from support import logs
-from support.host import codeturn
-from support.logs import said, turns
+from support.logs import exported, lines, said, turns
 from support.model_server import block, call
 from support.playing import begin, play
 
@@ -35,15 +29,6 @@ for path in sys.argv[1:]:
     validator = TrajectoryValidator()
     print(validator.validate(path), validator.get_errors())
 """
-
-
-def exported(log, name, *ids):
-    WRITERS[name].write(log, ids, written := io.StringIO())
-    return written.getvalue()
-
-
-def lines(log, name, *ids):
-    return [json.loads(line) for line in exported(log, name, *ids).split("\n") if line]
 
 
 @pytest.fixture
@@ -154,37 +139,6 @@ def test_chat_does_not_teach_twice_what_a_shortened_request_repeats(log, importe
     assert [message.get("weight") for message in second] == [None, 0, None, None]
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["=1+1", "+1", "-1", "@SUM(A1)", " \n=1", "\t1", "\uff1d1", "007", "12e4", "3/4", "TRUE"],
-)
-def test_what_a_spreadsheet_would_compute_or_convert_is_guarded(text):
-    assert guarded(text) == f"'{text}"
-
-
-@given(st.lists(st.text(st.characters(codec="utf-8", min_codepoint=1)), min_size=2, max_size=2))
-def test_any_text_can_be_had_back_from_its_cell(texts):
-    write_csv(written := io.StringIO(), ["a", "b", "c"], [[*texts, -1]])
-    _, [*cells, number] = csv.reader(io.StringIO(written.getvalue(), newline=""))
-    assert ([cell.removeprefix("'") for cell in cells], number) == (texts, "-1")
-    assert not any(cell.lstrip().startswith(("=", "+", "-", "@")) for cell in cells)
-
-
-def test_csv_has_a_row_a_turn_and_leaves_the_unknown_empty(log, imported, saved):
-    first = logs.episode(actions=["=cmd()", "x" * 40_000], rewards=[0, 1])
-    states = imported(saved(logs.results(first, logs.episode(1, actions=["skip"], rewards=[0]))))
-    log.annotate(states[0].id, events.Noted(1, "@note", ("odd",)))
-    rows = list(csv.DictReader(io.StringIO(exported(log, "csv", *(s.id for s in states)))))
-    assert [(row["turn"], row["solved"], row["reward"]) for row in rows] == [
-        ("1", "1", "0.0"),
-        ("2", "1", "1.0"),
-        ("", "0", ""),
-    ]
-    assert [rows[0][key] for key in ("action", "notes", "labels")] == ["'=cmd()", "'@note", "odd"]
-    assert {rows[0][key] for key in ("at", "duration", "exit_code", "cost")} == {""}
-    assert len(rows[1]["action"]) < 32_767
-
-
 class Page(HTMLParser):
     def __init__(self, source):
         super().__init__()
@@ -235,48 +189,3 @@ def test_a_browser_shows_the_page_as_text_and_asks_for_nothing_else(log, importe
         assert action == f"\n{HOSTILE}".replace("\x1b", "␛")
         assert browser.execute_script("return performance.getEntriesByType('resource')") == []
         assert not browser.find_elements("css selector", "script, img")
-
-
-def test_one_bad_file_does_not_stop_the_others(saved, tmp_path):
-    good = saved(logs.results(logs.episode()))
-    done = codeturn("import", tmp_path / "nothing", good, "--as", "mine")
-    assert (done.returncode, "1 session added" in done.stdout) == (2, True)
-    assert "nothing: No such file" in done.stderr
-    assert "codeturn suite add intercode-sql" in done.stderr
-    counts = json.loads(codeturn("import", good, "--json").stdout)
-    assert (counts["format"], counts["added"], counts["unchanged"]) == ("intercode", 0, 1)
-    assert json.loads(codeturn("sessions", "--json").stdout)["player"] == "mine"
-
-
-def test_export_takes_ids_filters_files_and_folders(imported, saved, tmp_path):
-    solved, failed = imported(saved(logs.EVERY["intercode"]()))
-    only = json.loads(codeturn("export", "--format", "atif", "--verdict", "failed").stdout)
-    assert only["session_id"] == failed.id
-    written = json.loads(
-        codeturn("export", solved.id[:6], "-o", tmp_path / "a.csv", "--json").stdout
-    )
-    assert written == {"file": str(tmp_path / "a.csv"), "format": "csv", "sessions": 1}
-    assert (
-        "Wrote 2 sessions"
-        in codeturn("export", "--format", "html", "-o", tmp_path / "pages").stdout
-    )
-    assert {path.stem for path in (tmp_path / "pages").iterdir()} == {solved.id, failed.id}
-    assert "Name a folder" in codeturn("export", "-o", tmp_path / "both.json").stderr
-    assert "nothing to export" in codeturn("export", "--player", "nobody").stderr
-
-
-def test_a_failed_export_spoils_no_file(log, imported, saved, monkeypatch):
-    [state] = imported(path := saved(logs.conversation()))
-    before = path.read_bytes(), sorted(path.parent.iterdir())
-    assert "is the log itself" in codeturn("export", "-o", log.path).stderr
-
-    def fill_the_disk(log, ids, file):
-        file.write("half")
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setitem(WRITERS, "jsonl", Writer(fill_the_disk, ".jsonl"))
-    assert (
-        "run.json: No space left"
-        in codeturn("export", state.id, "--format", "jsonl", "-o", path).stderr
-    )
-    assert (path.read_bytes(), sorted(path.parent.iterdir())) == before

@@ -1,7 +1,5 @@
 """Our own JSONL reads back equal."""
 
-import io
-
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -51,8 +49,7 @@ def whole(session_id, *happened, task=None, parent=None, files=None):
 @pytest.fixture
 def move(tmp_path):
     def through_a_file(source, ids, target):
-        jsonl.write(source, ids, written := io.StringIO())
-        (path := tmp_path / "out.jsonl").write_bytes(written.getvalue().encode())
+        (path := tmp_path / "out.jsonl").write_bytes(logs.exported(source, "jsonl", *ids).encode())
         return import_file(target, path).changes
 
     return through_a_file

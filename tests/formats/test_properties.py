@@ -1,7 +1,6 @@
 """What must hold of each reader and writer, whatever the text and however long the session."""
 
 import functools
-import io
 import itertools
 import json
 from pathlib import Path
@@ -13,13 +12,12 @@ from hypothesis import strategies as st
 from codeturn.errors import BadInput
 from codeturn.sessions.actions import parse_action
 from codeturn.sessions.formats import intercode, samples
-from codeturn.sessions.formats.exporting import WRITERS
 from codeturn.sessions.formats.extraction import answer_in
 from codeturn.sessions.formats.importing import import_file
 from codeturn.sessions.formats.values import Value, as_score, values_in, values_of
 from codeturn.tasks import suites
 from support import logs
-from support.logs import said, turns
+from support.logs import lines, said, turns
 
 WITH_FILES = settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 AWKWARD = ["\r\n", "\u2028", "\0", "\ufeff", "```", ":submit", "\\", '"', " ", "\n", "<output>"]
@@ -82,11 +80,6 @@ def in_atif(steps, _):
     return logs.atif(steps=[step | {"step_id": n} for n, step in enumerate(told, 1)])
 
 
-def written(log, name, session_id):
-    WRITERS[name].write(log, [session_id], file := io.StringIO())
-    return [json.loads(line) for line in file.getvalue().split("\n") if line]
-
-
 @pytest.mark.parametrize(
     "write", [in_intercode, in_chat, in_inspect, in_mini_swe_agent, in_swe_agent, in_atif]
 )
@@ -99,9 +92,9 @@ def test_turns_and_verdict_survive_import_and_export(log, other, saved, write, s
     assert state.solved is (None if write in (in_swe_agent, in_atif) else solved)
     assert import_file(log, path).changes == {session_id: "unchanged"}
 
-    import_file(other, saved(*written(log, "jsonl", session_id)))
+    import_file(other, saved(*lines(log, "jsonl", session_id)))
     assert other.events(session_id) == log.events(session_id)
-    [copy] = import_file(other, saved(*written(log, "atif", session_id))).changes
+    [copy] = import_file(other, saved(*lines(log, "atif", session_id))).changes
     assert (turns(again := other.load(copy)), again.end) == (turns(state), state.end)
 
 
@@ -117,7 +110,7 @@ def test_any_conversation_is_exported_as_it_was_imported(log, saved, parts):
         messages += seen[::-1] or [said("user", answer)]
     conversation = {"messages": [*messages, said("assistant", "Done.")]}
     [session_id] = import_file(log, saved(conversation)).changes
-    assert written(log, "chat", session_id) == [conversation]
+    assert lines(log, "chat", session_id) == [conversation]
 
 
 @WITH_FILES

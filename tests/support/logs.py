@@ -1,11 +1,14 @@
 """Small logs in other tools' formats."""
 
+import io
 import json
 import struct
 import zipfile
 import zlib
 
 import zstandard
+
+from codeturn.sessions.formats.exporting import WRITERS
 
 
 def episode(number=0, query="List the vines.", actions=("SELECT 1",), rewards=(1,), **more):
@@ -223,3 +226,12 @@ EVERY = {
 
 def turns(state):
     return [(turn.action, turn.outcome and turn.outcome.output) for turn in state.turns]
+
+
+def exported(log, name, *ids):
+    WRITERS[name].write(log, ids, written := io.StringIO())
+    return written.getvalue()
+
+
+def lines(log, name, *ids):
+    return [json.loads(line) for line in exported(log, name, *ids).split("\n") if line]
