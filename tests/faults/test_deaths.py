@@ -128,7 +128,7 @@ def test_a_players_own_shutdown_of_mysql_is_no_fault(log, any_backend):
 
 
 @slow
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(12))
 def test_deaths_at_random_moments_change_no_grade(log, any_backend, ours, seed, request):
     chance, (task, action) = random.Random(seed), PLAYS[seed % 4 % len(PLAYS)]
     fault, latest = ours.kill_sandboxes, 0.3

@@ -55,7 +55,7 @@ def test_wherever_the_disk_fills_the_session_goes_on_once_there_is_room(disk, an
             seen[:] = session.state.turns
 
     with Log(disk.db) as log, begin(log, any_backend, task) as session:
-        disk.fill(leaving=chance.randrange(60) * 4096)
+        disk.fill(leaving=chance.randrange(40) * 4096)  # A whole session needs about 50 pages.
         with pytest.raises(LogError, match=FULL):
             go_on(session)
         assert session.state == log.load(session.state.id)
