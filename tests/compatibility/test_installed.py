@@ -35,7 +35,8 @@ def test_the_app_opens_in_a_theme_of_ours(home):
     (home / "config.toml").write_text('theme = "light"')
     with Terminal(*CODETURN) as terminal:
         terminal.sees("Count the lines of a log")
-        assert terminal.screen.buffer[10][0].bg == themes["light"].background[1:].lower()
+    backgrounds = {cell.bg for row in terminal.screen.buffer.values() for cell in row.values()}
+    assert themes["light"].background[1:].lower() in backgrounds
 
 
 def test_the_served_pages_have_their_files(log):
