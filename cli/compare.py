@@ -48,25 +48,27 @@ def compare(session_id: str, other: str | None, db: Path | None, as_json: bool) 
 
 
 def _lines(left: "State", right: "State", pairs: list["Pair"], first: int | None) -> Iterator[str]:
-    from rich.cells import chop_cells, set_cell_size
+    from rich.cells import set_cell_size
+    from rich.console import Console
+    from rich.text import Text
 
     from codeturn.cli.session_text import result_line, turn_lines
-    from codeturn.sessions.display import visible
+    from codeturn.sessions.display import player_of, visible
+    from codeturn.sessions.store.summary import Summary
 
+    console = Console()
     width = max(20, (shutil.get_terminal_size().columns - 3) // 2)
 
     def beside(texts: list[str], mark: str) -> Iterator[str]:
-        columns = [
-            [row for line in text.split("\n") for row in chop_cells(line, width) or [""]]
-            for text in (visible(text).expandtabs() for text in texts)
-        ]
+        wrapped = (Text(visible(text)).wrap(console, width, overflow="fold") for text in texts)
+        columns = [[row.plain for row in rows] for rows in wrapped]
         for one, two in itertools.zip_longest(*columns, fillvalue=""):
             yield f"{set_cell_size(one, width)} {mark} {two}".rstrip()
 
     sides = left, right
     yield from textwrap.wrap(f"{left.task.name}: {left.task.instructions}", 2 * width + 3)
     yield ""
-    yield from beside([f"{side.id[:8]}  {side.player}" for side in sides], "│")
+    yield from beside([f"{side.id[:8]}  {player_of(Summary.of(side))}" for side in sides], "│")
     for index, pair in enumerate(pairs):
         yield "▼ the first difference" if index == first else ""
         turns = zip((pair.left, pair.right), sides, strict=True)

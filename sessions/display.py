@@ -161,7 +161,7 @@ def summary_row(summary: Summary) -> tuple[str, ...]:
     return (
         summary.id[:8],
         summary.task,
-        _player(summary),
+        player_of(summary),
         summary.verdict,
         str(summary.turn_count),
         clock(summary.active),
@@ -172,10 +172,10 @@ def summary_row(summary: Summary) -> tuple[str, ...]:
 def summary_line(summary: Summary) -> str:
     """For a list of sessions that are all on one task."""
     at = "" if summary.forked_at is None else f"from turn {summary.forked_at}"
-    parts = _player(summary), at, summary.verdict, counted(summary.turn_count, "turn")
+    parts = player_of(summary), at, summary.verdict, counted(summary.turn_count, "turn")
     return one_line(" · ".join(filter(None, [summary.id[:8], *parts])))
 
 
-def _player(summary: Summary) -> str:
+def player_of(summary: Summary) -> str:
     mark = " (mixed)" if summary.mixed else " (fork)" if summary.parent else ""
     return f"{summary.player}{mark}"

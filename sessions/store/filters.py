@@ -13,6 +13,8 @@ VERDICTS = {
     **{status: f"status = '{status}'" for status in ("open", "gave-up", "limit", "error")},
 }
 _IN_SUITE = "substr(task, 1, instr(task, '/') - 1)"
+_STRATEGY = """coalesce(strategy, CASE WHEN player_kind = 'model' AND source IS NULL
+    THEN 'default' END)"""
 _TAGGED = """task_hash IN (SELECT hash FROM tasks WHERE lower(?) IN (
     SELECT json_extract(data, '$.difficulty')
     UNION SELECT lower(value) FROM json_each(data, '$.tags')))"""
@@ -59,7 +61,7 @@ class Filter(Record, frozen=True, kw_only=True):
             ("task = ?" if "/" in (self.task or "") else f"? IN (task, {_IN_SUITE})"): self.task,
             "player = ?": self.player,
             "player_kind = ?": self.player_kind,
-            "strategy = ?": self.strategy,
+            f"{_STRATEGY} = ?": self.strategy,
             "started_at >= ?": self.since,
             "started_at < ?": self.until,
             "parent = ?": self.parent,

@@ -60,6 +60,7 @@ def test_a_model_goes_on_several_times_and_its_spending_is_its_own(parent, serve
     assert "gpt-4o solved 0 of 3." in done.stderr
     assert "turn 2 came out differently" in done.stderr
     assert json_lines("report", "--player", "gpt-4o") == []
+    assert len(json_lines("sessions", "--strategy", "default")) == 3
 
 
 def test_notes_are_shown_and_labels_filter(parent):
