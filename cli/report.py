@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from codeturn.cli import filtering, options
+from codeturn.cli import filtering, options, study_options
 from codeturn.cli.grade import pass_at
 from codeturn.cli.output import busy, print_text
 from codeturn.errors import BadInput
@@ -34,7 +34,7 @@ _COLOURS = {
 )
 @filtering.ids
 @filtering.filters
-@click.option("--study", metavar="NAME", help="Only this study's, and models' on its tasks.")
+@click.option("--study", metavar="STUDY", help="Only this study's, and models' on its tasks.")
 @click.option("--skip-flagged", is_flag=True, help="Leave out flagged tasks.")
 @click.option("--grader", metavar="NAME", help="Whose scores.  [default: the rules' own]")
 @pass_at
@@ -64,11 +64,12 @@ def report(form: str | None, output: Path | None, bundle: Path | None, **given: 
     form = "json" if given["as_json"] else form or (forms.form_of(output) if output else "text")
     with Log(given["db"], writable=False) as log:
         _require_apart(log.path, output, bundle)
+        study = None if study is None else study_options.named(log, study).name
         wanted = filtering.filter_from(given, log)
         request = Request(wanted, study, given["grader"], given["ks"], given["skip_flagged"])
         with busy("Working out the report"):
             made = make_report(log, request)
-        if bundle:
+        if bundle and study:
             write_bundle(log, study, bundle)
             print_text(f"Wrote {bundle}.", err=True)
     if output:

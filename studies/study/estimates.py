@@ -94,7 +94,7 @@ def minutes(log: Log, design: Design, drawn: Drawn) -> Minutes:
 
 def points(difference: float | None) -> str:
     if difference is None:
-        return "no difference"
+        return "no difference of any size"
     return f"a difference of {difference * 100:.0f} percentage points"
 
 

@@ -51,6 +51,7 @@ def test_the_file_that_init_writes_runs_as_it_is(home):
         (True, "finished")
     ]
     assert sum(cell["results"] for cell in status["coverage"]) == 0
+    assert "Report on the study study" in codeturn("report", "--study", FILE).stdout
     with pytest.raises(BadInput, match="File exists"):
         run("init")
 

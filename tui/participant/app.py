@@ -1,7 +1,6 @@
 """The app, cut down to what a participant may do."""
 
 import asyncio
-import signal
 import traceback
 from collections.abc import Iterable
 
@@ -42,9 +41,6 @@ class ParticipantApp(CodeturnApp):
         changed = _IN_A_BROWSER if self.is_web else {}
         self.keymap |= {name: keys.split(",") for name, keys in changed.items()}
         self.set_keymap(self._rebound | changed)
-        if not self.is_headless:  # A terminal that hangs up is left like any other.
-            for number in (signal.SIGHUP, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(number, self.exit)
         self._travel()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

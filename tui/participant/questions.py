@@ -102,8 +102,10 @@ class QuestionsScreen(StepScreen[dict[str, str]]):
     @on(Input.Submitted)
     @on(OptionList.OptionSelected)
     def _answered(self, event: Input.Submitted | OptionList.OptionSelected) -> None:
-        if event.control.query_ancestor(_Field).is_sound():
-            self.focus_next()
+        """On from that field, and not from the focus, so that a doubled key skips no question."""
+        if (field := event.control.query_ancestor(_Field)).is_sound():
+            stops = [*(each.entry for each in self._fields), self.query_one(Button)]
+            stops[self._fields.index(field) + 1].focus()
 
     @on(Button.Pressed)
     def _send(self) -> None:
