@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import subprocess
 import time
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import aiohttp
@@ -12,6 +14,7 @@ import pyte
 from support.host import CODETURN
 
 PATIENCE = 200
+_DRAWING = ThreadPoolExecutor(1)
 
 
 @contextlib.contextmanager
@@ -44,21 +47,21 @@ class Terminal:
     def __init__(self, columns=80, rows=24):
         self._screen = pyte.Screen(columns, rows)
         self._stream = pyte.ByteStream(self._screen)
-        self._unread = []
+        self._unread = deque()
         self._rows = self._screen.display
 
     def __str__(self):
         return "\n".join(self.rows)
 
     def feed(self, data):
-        """Drawing is slow, and would keep whoever reads the socket from answering its pings."""
+        """Drawing is slow. It is put off, and `Tab` does it in a thread, to answer pings in time."""
         self._unread.append(data)
 
     @property
     def rows(self):
         if self._unread:
-            self._stream.feed(b"".join(self._unread))
-            self._unread.clear()
+            while self._unread:
+                self._stream.feed(self._unread.popleft())
             lines = (self._screen.buffer[y] for y in range(self._screen.lines))
             columns = range(self._screen.columns)
             self._rows = ["".join([line[x].data for x in columns]) for line in lines]
@@ -104,8 +107,8 @@ class Tab:
         return self.socket.close_code
 
     async def sees(self, text):
-        deadline = time.monotonic() + PATIENCE
-        while not (place := self.terminal.find(text)):
+        loop, deadline = asyncio.get_running_loop(), time.monotonic() + PATIENCE
+        while not (place := await loop.run_in_executor(_DRAWING, self.terminal.find, text)):
             assert time.monotonic() < deadline, f"no {text!r} in:\n{self.terminal}"
             assert not self.reading.done(), f"closed with {self.socket.close_code}"
             await asyncio.sleep(0.2)
