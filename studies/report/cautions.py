@@ -36,8 +36,10 @@ def _of_result(result: Result) -> Iterator[str]:
         yield f"The sample is small: {counted(result.players, setup.participant)}."
     if any(trial.anonymous for trial in trials):
         yield "The log does not say who played, so the interval leaves out how people differ."
-    if len(result.grader_versions) > 1:
-        versions = listed(map(str, result.grader_versions))
+    by_environment = split(trials, lambda trial: trial.task.environment).values()
+    in_each = ({trial.grader_version for trial in found} for found in by_environment)
+    if pooled := sorted({version for found in in_each if len(found) > 1 for version in found}):
+        versions = listed(map(str, pooled))
         yield f"Versions {versions} of the grader are pooled. `codeturn score` grades them anew."
     if len(backends := {trial.backend for trial in trials}) > 1:
         yield f"Sessions in the {listed(sorted(backends))} sandboxes are pooled."

@@ -126,7 +126,8 @@ def _is_flagged(state: State, flags: Mapping[str, set[str]]) -> bool:
 
 def _facts(state: State) -> TaskFacts:
     task = state.task
-    about = task.suite, task.language, task.difficulty, task.tags, task.benchmark
+    kind = task.language, task.environment or task.language
+    about = task.suite, *kind, task.difficulty, task.tags, task.benchmark
     return TaskFacts(task.name, state.start.task_hash, *about, hash(task.instructions))
 
 

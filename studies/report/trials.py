@@ -51,6 +51,8 @@ class TaskFacts(Record, frozen=True):
     hash: str
     suite: str
     language: str
+    environment: str
+    """Each has graders, and versions of them, of its own."""
     difficulty: str | None
     tags: tuple[str, ...]
     benchmark: str | None

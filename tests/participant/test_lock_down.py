@@ -64,6 +64,7 @@ def offered(node):
     return {name for name in names if node.check_action(name, ())}
 
 
+@pytest.mark.slow
 async def test_no_key_or_command_leads_anywhere_else(log, study, take_part, any_backend, shown):
     play(log, any_backend, python_task(), ["'another\\'s turn'"])
     after = [{"id": "why", "text": "Why?"}]

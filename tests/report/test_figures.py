@@ -11,6 +11,7 @@ from codeturn.studies.report import forms
 from codeturn.studies.report.sections import summary
 from codeturn.studies.study import excluding, placements
 from codeturn.tasks.outcome import Score
+from support.playing import bash_task
 from support.reports import PERSON, logged, report_on, scripted_study, task
 
 
@@ -46,6 +47,16 @@ def test_the_newest_score_of_the_chosen_grader_counts_and_is_named(log):
     assert paper["left_out"] == {"without a paper score": 1}
     with pytest.raises(BadInput, match="It has: paper, strict"):
         report_on(log, grader="strikt")
+
+
+def test_the_graders_of_different_languages_are_not_taken_for_versions_of_one(log):
+    logged(log, task(0), True)
+    log.annotate(logged(log, bash_task(), True), events.Scored(Score("strict", 2, 1.0)))
+    [line] = lines(log)
+    assert (line["grader_versions"], line["warnings"]) == (
+        [1, 2],
+        ["The sample is small: 2 tasks."],
+    )
 
 
 def test_an_import_counts_by_its_sources_score_and_its_unknowns_stay_unknown(log):

@@ -54,7 +54,7 @@ class Terminal:
         return "\n".join(self.rows)
 
     def feed(self, data):
-        """Drawing is slow. It is put off, and `Tab` does it in a thread, to answer pings in time."""
+        """Drawing is slow, so `Tab` does it later, in a thread, and answers pings meanwhile."""
         self._unread.append(data)
 
     @property

@@ -36,7 +36,7 @@ def against_models(report: Report) -> Iterator[Part]:
             " cluster bootstrap's error. No p is adjusted for the number of comparisons.",
             aside=True,
         )
-    elif report.cohorts and not all(result.group.setup.human for result in report.results):
+    elif report.cohorts and any(r.group.setup.player.kind == "model" for r in report.results):
         yield Prose("People and models have no task in common.")
 
 
