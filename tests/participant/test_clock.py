@@ -45,7 +45,7 @@ def test_unsent_work_is_not_run_again_after_a_crash_at_the_limit(log, any_backen
     clock = Clock()
     with begin(log, any_backend, bash_task(), clock=clock, time_limit=600) as session:
         clock.set(600)
-        monkeypatch.setattr(session, "_finish", lambda *_: None)
+        monkeypatch.setattr(session._judge, "finish", lambda *_: None)
         session.enforce_time_limit(["echo x >> f"])
     with opening.resume(log, any_backend, session.state.id) as session:
         session.enforce_time_limit(["echo x >> f"])
