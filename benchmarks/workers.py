@@ -31,6 +31,8 @@ class Measured(NamedTuple):
     """Sessions a second, from the first request to the last result."""
     megabytes: float
     """The command's peak resident memory."""
+    cpu: float
+    """Seconds a session, of the command and its sandboxes. The cores divided by this cap `rate`."""
 
 
 def run(arguments: str, sessions: int, replies: int, delay: float) -> Measured:
@@ -56,7 +58,8 @@ def run(arguments: str, sessions: int, replies: int, delay: float) -> Measured:
     statuses = [status for status, _ in ended]
     if statuses != ["submitted"] * sessions or len(server.times) != sessions * replies:
         sys.exit(f"`codeturn {command}` did not play {sessions} sessions of {replies} replies.")
-    return Measured(sessions / (ended[-1][1] - server.times[0]), usage.ru_maxrss / 1024)
+    rate = sessions / (ended[-1][1] - server.times[0])
+    return Measured(rate, usage.ru_maxrss / 1024, (usage.ru_utime + usage.ru_stime) / sessions)
 
 
 def throughput(replies: int, samples: int) -> float:
@@ -65,7 +68,7 @@ def throughput(replies: int, samples: int) -> float:
     ratio = many.rate / one.rate
     print(
         f"{replies:2} replies a session: {one.rate:.3f} sessions a second with one worker,"
-        f" {many.rate:.2f} with {WORKERS}: {ratio:.1f} times"
+        f" {many.rate:.2f} with {WORKERS}: {ratio:.1f} times, at {many.cpu:.2f} s of CPU each"
     )
     return ratio
 
@@ -89,7 +92,8 @@ def main() -> None:
     slow = any(ratio < TARGET for replies, ratio in ratios.items() if replies >= TARGET_REPLIES)
     grew = not given.no_memory and growth() > MAX_GROWTH
     print(
-        f"The targets: {TARGET} times from {TARGET_REPLIES} replies, and {MAX_GROWTH - 1:.0%} more."
+        f"The targets: {TARGET} times for sessions of {TARGET_REPLIES} replies or more, and at most"
+        f" {MAX_GROWTH - 1:.0%} more memory."
     )
     sys.exit(slow or grew)
 

@@ -3,14 +3,12 @@
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 from codeturn.errors import BadInput, CodeturnError
-from codeturn.sandbox.protocol import Backend
 from codeturn.sessions.journal import LogJournal
 from codeturn.sessions.players import Player
-from codeturn.sessions.rules import RuleChoice
 from codeturn.sessions.state import State
 from codeturn.sessions.store.claims import Claim, InUse
 from codeturn.sessions.store.connection import LogError
@@ -19,8 +17,7 @@ from codeturn.sessions.store.summary import Summary
 from codeturn.studies.budgets import Meter
 from codeturn.studies.desk import Desk
 from codeturn.studies.jobs import Job, play
-from codeturn.studies.pool import LocalPool, Pool, Stopped, as_fault
-from codeturn.tasks.model import Task
+from codeturn.studies.pool import Pool, Stopped, as_fault
 
 
 class Played(NamedTuple):
@@ -142,21 +139,3 @@ def finish(log: Log, pool: Pool, session_ids: Iterable[str], player: Player) -> 
 
     with Batch(log, pool) as batch:
         yield from batch.play_all(map(job, session_ids))
-
-
-def run_batch(
-    log: Log,
-    backend: Backend,
-    tasks: Iterable[Task],
-    player_for: Callable[[Task], Player],
-    rules: RuleChoice,
-    again: bool = False,
-) -> Iterator[State]:
-    """One session on each task, one after another, on this machine."""
-
-    def job(task: Task) -> Job:
-        player = player_for(task)
-        return Job(task, player, rules.for_task(task, player.settings.get("strategy")))
-
-    with LocalPool(backend) as pool, Batch(log, pool, again) as batch:
-        yield from (played.state for played in batch.play_all(map(job, tasks)))
