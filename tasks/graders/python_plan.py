@@ -8,7 +8,7 @@ from codeturn.sandbox.records import TestPlan
 from codeturn.tasks.model import Task
 from codeturn.tasks.outcome import Answer
 from codeturn.tasks.syntax import functions
-from codeturn.tasks.syntax.python import parse
+from codeturn.tasks.syntax.python import is_main_block, parse
 
 # What each benchmark's own runner calls the module. Lite Pro runs it as a script.
 _MODULES: dict[str | None, str] = {"bigcodebench": "__test__", "lite-pro": "__main__"}
@@ -47,13 +47,13 @@ def plan(task: Task, answer: Answer, watch_network: bool = False) -> TestPlan:
 
 def _without_runners(tests: str, tree: ast.Module) -> str:
     """With the body of `if __name__ == "__main__":` in its place, and no `unittest.main()`."""
-    opened = [inner for node in tree.body for inner in (_main_body(node) or [node])]
+    opened = [inner for node in tree.body for inner in _opened(node)]
     kept = [node for node in opened if not _RUNNER.match(ast.unparse(node))]
     return tests if kept == tree.body else ast.unparse(ast.Module(kept, [])) or "pass"
 
 
-def _main_body(node: ast.stmt) -> list[ast.stmt]:
-    return node.body if isinstance(node, ast.If) and "__name__" in ast.unparse(node.test) else []
+def _opened(node: ast.stmt) -> list[ast.stmt]:
+    return node.body if isinstance(node, ast.If) and is_main_block(node) else [node]
 
 
 def _submitted(expected: str, answer: Answer) -> str:

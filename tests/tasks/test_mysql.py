@@ -31,6 +31,7 @@ def batch(log, backend, plays, **rules):
     )
 
 
+@pytest.mark.slow
 def test_the_server_is_mysql_8_with_no_port_and_survives_what_a_player_does(tasks, log, backend):
     with begin(log, backend, tasks["2"], timeout=2) as session:
         about = session.step(
@@ -67,6 +68,7 @@ def test_writes_reach_neither_the_reference_nor_the_next_task(tasks, log, any_ba
     assert (values(writer)["paper"], writer.solved, after.solved) == (0, False, True)
 
 
+@pytest.mark.slow
 def test_a_database_that_does_not_exist_is_named_and_the_next_task_runs(tasks, log, any_backend):
     missing, sound = run_batch(
         log, any_backend, [tasks["0"], tasks["1"]], reference_player, choose_rules()
@@ -75,6 +77,7 @@ def test_a_database_that_does_not_exist_is_named_and_the_next_task_runs(tasks, l
     assert sound.solved
 
 
+@pytest.mark.slow
 def test_each_score_follows_its_own_rule(tasks, log, any_backend):
     cases = [
         ("1", "SELECT kind FROM trees ORDER BY height DESC, kind DESC", True, 1),
@@ -89,6 +92,7 @@ def test_each_score_follows_its_own_rule(tasks, log, any_backend):
     assert [(s.solved, values(s).get("paper")) for s in states] == [case[2:] for case in cases]
 
 
+@pytest.mark.slow
 def test_under_paper_rules_a_failing_reference_is_an_empty_result(tasks, log, any_backend):
     [state] = batch(
         log, any_backend, [(tasks["4"], ["SELECT 1", "SELECT name FROM fish"])], name="paper"

@@ -54,6 +54,7 @@ def test_a_right_answer_may_be_slow_noisy_or_a_script(submit, code):
     assert submit(code).solved is True
 
 
+@pytest.mark.slow
 def test_a_runaway_solution_fails_by_memory_or_time_and_the_next_is_graded(submit):
     limits = {"limits": Limits(memory_mb=256), "test_timeout": 2}
     flood = "list(islice(product(range(9), repeat=12), 8_000_000))"  # 1.2 GB, if nothing stops it.

@@ -4,11 +4,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codeturn.tasks.graders import sql_order
+from codeturn.tasks.graders import sql, sql_order
+from codeturn.tasks.worlds.base import Conditions, Worlds
+from codeturn.tasks.worlds.shared import Shared
 from support.playing import play, sql_task, statuses
 
 BY_PRICE = "SELECT name FROM fruit WHERE price > 0 ORDER BY price DESC"
 RAISE = "UPDATE fruit SET price = price + 1 WHERE crate = 1"
+
+
+@pytest.fixture(scope="module")
+def fruit(any_backend):
+    """One database serves for all the queries that only read."""
+    with Shared() as shared:
+        worlds = Worlds(sql_task(), Conditions(any_backend, shared))
+        yield worlds, worlds.fresh()
 
 
 def listing(*names):
@@ -41,12 +51,15 @@ def listing(*names):
     ],
 )
 def test_a_result_is_compared_by_value_and_in_the_references_order(
-    log, any_backend, reference, answer, failing
+    fruit, reference, answer, failing
 ):
-    state = play(log, any_backend, sql_task(reference), [answer])
-    found = statuses(state.scores["strict"].results)
+    worlds, sandbox = fruit
+    worlds.task = sql_task(reference)
+    expected = sql.expect(worlds, sandbox, sandbox.sql(reference, 20))
+    score = sql.grade_result(expected, sandbox.sql(answer, 20).table)
+    found = statuses(score.results)
     assert [part for part in found if found[part] != "pass"] == failing.split()
-    assert state.solved is (not failing)
+    assert score.value == (not failing)
 
 
 @pytest.mark.parametrize(

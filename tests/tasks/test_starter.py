@@ -48,6 +48,10 @@ def test_the_reference_passes(log, backend, task):
     assert (session.state.status, session.state.solved) == ("submitted", True)
 
 
+def test_docker_grades_a_reference_too(log, docker):
+    assert play(log, docker, TASKS[0], [TASKS[0].reference]).solved
+
+
 @each_played(TASKS)
 def test_doing_nothing_fails(log, backend, task):
     state = play(log, backend, task, [])

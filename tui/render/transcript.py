@@ -4,6 +4,7 @@ from rich.text import Text
 
 from codeturn.sessions import display
 from codeturn.sessions.events import Replied, Usage
+from codeturn.sessions.players.conversation import commentary
 from codeturn.sessions.state import State, Turn
 from codeturn.sessions.store.summary import Summary
 from codeturn.tui.render import lines, outcomes
@@ -42,8 +43,6 @@ class Transcript:
         how = Text(display.ending(outcome), outcomes.role(outcome)) if outcome else Text(waiting)
         found = [Line(lines.safe(" · ".join(filter(None, heading)), "bold"), "rule", how)]
         for reply in turn.replies:
-            from codeturn.sessions.players.conversation import commentary
-
             found += lines.prose(commentary(state, reply), "muted", _THOUGHT)
             if self._detailed:
                 found += lines.prose(_expense(reply), "muted", _THOUGHT)
