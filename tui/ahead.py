@@ -42,6 +42,10 @@ class Ahead:
                 builder.start()
                 expiry.start()
 
+    def is_ready_for(self, task: Task) -> bool:
+        built = self._built
+        return built is not None and built.stage.ready and built.stage.task == task
+
     def take(self, task: Task, backend: Backend, rules: Rules) -> Stage | None:
         """The stage, if it was built for just this. If its build failed, it is not `ready`."""
         built = self._pop()

@@ -9,7 +9,7 @@ from textual.screen import Screen
 
 from codeturn.errors import BadInput
 from codeturn.sandbox.choose import choose_backend
-from codeturn.sandbox.protocol import Backend, Progress
+from codeturn.sandbox.protocol import Backend, Progress, unobserved
 from codeturn.sessions import display, opening
 from codeturn.sessions.actions import InvalidAction, parse_action
 from codeturn.sessions.engine import Session
@@ -47,7 +47,10 @@ class Navigation:
             if choice is not False:
                 return self._resumed(earlier, model) if choice else None
             await asyncio.to_thread(opening.set_aside, self._log, earlier.id)
-        return self._screen(task.view, functools.partial(self.start, task, model), model)
+        start = functools.partial(self.start, task, model)
+        if self._app.ahead.is_ready_for(task):
+            return await self._opened_first(task, start, model)
+        return self._screen(task.view, start, model)
 
     async def resume(self, session_id: str) -> Screen[None]:
         return self._resumed(await asyncio.to_thread(self._log.load, session_id), None)
@@ -144,6 +147,24 @@ class Navigation:
         )
         session.watch(functools.partial(self._build_next, task, backend))
         return session
+
+    async def _opened_first(
+        self, task: Task, start: Opener, model: ModelPlayer | None
+    ) -> LiveScreen:
+        """Beside a screen that is being built, opening would wait for the GIL at every step."""
+
+        def shown(_: Progress) -> Session:
+            screen.session.give_back(screen.session.elapsed)  # The task was not yet in view.
+            return screen.session
+
+        screen = self._screen(task.view, shown, model)
+        self._app.drivers.append(screen.driver)
+        try:
+            await screen.driver.open(lambda: start(unobserved))
+        except BaseException:
+            screen.driver.close()
+            raise
+        return screen
 
     def _build_next(self, task: Task, backend: Backend, state: State) -> None:
         """Once `task` is graded. A toolkit or an image is never fetched unasked."""
