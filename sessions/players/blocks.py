@@ -10,7 +10,7 @@ from codeturn.sessions.actions import COMMANDS, InvalidAction
 from codeturn.tasks.environments import ENVIRONMENTS
 from codeturn.tasks.model import Language
 
-_OPENING = re.compile(r"[^`]*(?P<fence>`{3,})(?P<tag>[^`]*)")
+_OPENING = re.compile(r"(?P<before>[^`]*)(?P<fence>`{3,})(?P<tag>[^`]*)")
 _ONE_LINE = re.compile(r"[^`]*```(?:(?:bash|sh|sql|python) +)?(?P<code>[^`].*?)```[^`]*")
 COMMAND = re.compile(rf"(?:{'|'.join(COMMANDS)})\b")
 _MAX_FENCES = 200  # In one block. Each is tried as its end, and a model can repeat one for ever.
@@ -39,11 +39,19 @@ def blocks_in(lines: list[str], language: Language, cut_off: bool) -> Iterator[B
     while index < len(lines):
         if one_line := _ONE_LINE.fullmatch(lines[index]):
             yield Block("", one_line["code"].strip(), range(index, index + 1))
-        elif opening := _OPENING.fullmatch(lines[index]):
+        elif opening := _opening(lines[index]):
             block = _block(lines, index, opening, language, cut_off)
             yield block
             index = block.lines[-1]
         index += 1
+
+
+def _opening(line: str) -> re.Match[str] | None:
+    """Not a fence in the middle of a sentence, as when a model says that it will use one."""
+    if (found := _OPENING.fullmatch(line)) is None:
+        return None
+    tag = found["tag"].strip()
+    return None if found["before"].strip() and " " in tag and not COMMAND.match(tag) else found
 
 
 def _block(
@@ -85,7 +93,7 @@ def outside_blocks(text: str, language: Language, cut_off: bool) -> str:
             spans.append(block.lines)
     except InvalidAction:
         after = range(spans[-1].stop if spans else 0, len(lines))
-        spans.append(range(next(index for index in after if "```" in lines[index]), len(lines)))
+        spans.append(range(next(index for index in after if _opening(lines[index])), len(lines)))
     for span in spans:
         for index in span:
             lead_in = lines[index].partition("```")[0] if index == span.start else ""

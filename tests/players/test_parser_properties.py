@@ -49,7 +49,9 @@ MARKS = [
 languages = st.sampled_from(list(TASKS))
 pieces = st.sampled_from([*MARKS, "\n", "\n", "\r\n", " ", "`", "'", "<<E", "(", "\\", "\0"])
 any_text = st.lists(pieces | st.text(max_size=4), max_size=25).map("".join)
-sentences = st.sampled_from(["I will look.", "Then use `rm` here:", "So 2 > 1, and it's done!"])
+sentences = st.sampled_from(
+    ["I will look.", "Then use `rm` here:", "So 2 > 1, and it's done!", "I use a ```sql block."]
+)
 prose = st.lists(sentences, max_size=2).map("\n\n".join)
 
 
@@ -148,8 +150,8 @@ def test_a_terminal_session_gives_its_commands_without_their_output(data, langua
 @given(st.lists(sentences, max_size=12), st.sampled_from(["{}.", "{})", "**Step {}:**", "-"]))
 def test_a_plan_gives_its_steps_less_one_that_may_be_cut(steps, mark):
     text = "Plan:\n" + "\n".join(f"{mark.format(n)} {step}" for n, step in enumerate(steps, 1))
-    assert steps_in(Replied(text, (), finish_reason="stop")) == steps
-    assert steps_in(Replied(text, (), finish_reason="length")) == steps[:-1]
+    assert steps_in(Replied(text, (), finish_reason="stop"), "bash") == steps
+    assert steps_in(Replied(text, (), finish_reason="length"), "bash") == steps[:-1]
 
 
 values = st.none() | st.booleans() | st.integers() | any_text | st.lists(st.integers(), max_size=1)

@@ -70,11 +70,13 @@ def test_react_runs_no_prose_and_no_half_command(reply, finish):
         ("**Step 1:** Look.\n### Step 2: Count.", "stop", ["Look.", "Count."]),
         ("<think>\n1. No.\n</think>\n- Look.\n- Count.", "stop", ["Look.", "Count."]),
         ("1. Look.\n2. Remove all but", "length", ["Look."]),
+        ("1. Use\n```\n# 1. ls\n```\n2. End.", "stop", ["Use\n```\n# 1. ls\n```", "End."]),
+        ("```\n1. Look.\n```", "stop", ["Look.\n```"]),
         ("It takes 1.5 s.", "stop", []),
     ],
 )
 def test_a_plan_is_its_outermost_list(reply, finish, steps):
-    assert steps_in(Replied(reply, (), finish_reason=finish)) == steps
+    assert steps_in(Replied(reply, (), finish_reason=finish), "bash") == steps
 
 
 def test_after_reasoning_the_last_draft_is_the_answer():

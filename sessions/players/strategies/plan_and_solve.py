@@ -6,10 +6,12 @@ from typing import NamedTuple
 from codeturn.sessions.actions import InvalidAction
 from codeturn.sessions.events import Replied
 from codeturn.sessions.players import prompts, stint
+from codeturn.sessions.players.blocks import outside_blocks
 from codeturn.sessions.players.replies import Extracted, without_thinking
 from codeturn.sessions.players.strategies.base import Strategy
 from codeturn.sessions.state import State
 from codeturn.tasks.environments import environment_of
+from codeturn.tasks.model import Language
 
 _NUMBERED = re.compile(
     r"^( *)(?:#+ )?\**(?:step )?\d+(?:[.):]\**|\*\*[.:])\s+", re.MULTILINE | re.IGNORECASE
@@ -78,15 +80,18 @@ def _plan(state: State) -> _Plan | None:
     turns = stint.turns(state)
     for index, replies in enumerate([*(turn.replies for turn in turns), state.replies]):
         for reply in replies:
-            if not stint.is_void(reply) and (steps := steps_in(reply)):
+            if not stint.is_void(reply) and (steps := steps_in(reply, state.task.language)):
                 return _Plan(reply, steps, len(turns) - index)
     return None
 
 
-def steps_in(reply: Replied) -> list[str]:
+def steps_in(reply: Replied, language: Language) -> list[str]:
     """The items of the outermost list. One that the token limit cut short is left out."""
     text = without_thinking(reply.text)
-    marks = list(_NUMBERED.finditer(text)) or list(_BULLETED.finditer(text))
+    prose = outside_blocks(text, language, stint.is_cut_off(reply))
+    # A plan may be fenced as a whole, but the comments in a step's code are no further steps.
+    lists = (list(form.finditer(part)) for part in (prose, text) for form in (_NUMBERED, _BULLETED))
+    marks = next(filter(None, lists), [])
     marks = [mark for mark in marks if len(mark[1]) <= len(marks[0][1])]
     ends = [mark.start() for mark in marks[1:]] + [len(text)] * (not stint.is_cut_off(reply))
     steps = (text[mark.end() : end].strip() for mark, end in zip(marks, ends, strict=False))
