@@ -48,10 +48,10 @@ def test_leaving_the_shell_gives_its_exit_code(sh):
 
 
 def test_children_do_not_outlive_a_time_out(sh):
-    run = sh("sh -c 'sleep 1; touch late'; echo done", timeout=0.3)
+    run = sh("sh -c 'until test -e go; do sleep 0.05; done; touch late'; echo done", timeout=0.3)
     assert run.timed_out
     assert "done" not in run.output
-    assert sh("sleep 1; ls").output == "a.txt\n"
+    assert sh("touch go; sleep 0.5; ls").output == "a.txt\ngo\n"
 
 
 @pytest.mark.parametrize(
