@@ -23,5 +23,8 @@ def measure(setting: Setting) -> Iterator[Ratio | Check]:
     theirs = references.by_driver("evaluator", backend, tasks, workers, sources)
     ours = references.in_codeturn(backend, tasks, workers)
     work = f"References on local, {workers} at once"
-    yield Ratio(work, ours.seconds, "The official evaluator", theirs.seconds, 4)
+    peer = "The official evaluator"
+    yield Ratio(work, ours.seconds, peer, theirs.seconds, 4)
+    floor = ours.in_tests / workers
+    yield Ratio("The passing tests alone, if nothing else took time", floor, peer, theirs.seconds)
     yield references.same_verdicts(tasks, ours, theirs)

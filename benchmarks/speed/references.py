@@ -27,6 +27,8 @@ _DAY = 24 * 3600
 class Graded(NamedTuple):
     seconds: float
     passed: list[bool]
+    in_tests: float = 0.0
+    """codeturn: the seconds inside the tests themselves, summed over all workers."""
 
 
 def in_codeturn(backend: Backend, tasks: Sequence[Task], workers: int) -> Graded:
@@ -34,9 +36,12 @@ def in_codeturn(backend: Backend, tasks: Sequence[Task], workers: int) -> Graded
     samples = [Sample(task, 0, task.reference) for task in tasks]
     began = time.perf_counter()
     with Log() as log, LocalPool(backend, workers) as pool:
-        graded = grade_samples(log, pool, samples, "references", RuleChoice("paper"), again=True)
-        passed = [each.status == "pass" for each in graded]
-    return Graded(time.perf_counter() - began, passed)
+        paper = RuleChoice("paper")
+        graded = list(grade_samples(log, pool, samples, "references", paper, again=True))
+    took = time.perf_counter() - began
+    scores = filter(None, (each.state.scores.get("strict") for each in graded))
+    in_tests = sum(result.duration for score in scores for result in score.results)
+    return Graded(took, [each.status == "pass" for each in graded], in_tests)
 
 
 def by_driver(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import stat
 from collections.abc import Callable
@@ -48,8 +49,9 @@ class _Tree:
     def __init__(
         self, root: str, skip: set[str], entering: Callable[[str], None] = lambda _: None
     ) -> None:
+        self._root = root
         # Each search watches anew: a folder that was made again may have its old number.
-        self._entries = lambda: [(root, os.stat(root)), *walk(root, skip, entering)]
+        self._walk = functools.partial(walk, root, skip, entering)
         self._first = self._stamps()
 
     def restore(self) -> bool:
@@ -65,7 +67,7 @@ class _Tree:
         return {
             path: (info.st_mode, info.st_ino, info.st_uid, info.st_gid)
             + (info.st_ctime_ns,) * (stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode))
-            for path, info in self._entries()
+            for path, info in [(self._root, os.stat(self._root)), *self._walk()]
         }
 
 
