@@ -15,7 +15,7 @@ from support.studies import TASKS, frozen, go_on, joined
 
 @pytest.fixture
 def watching(log, monkeypatch):
-    monkeypatch.setattr(screen, "REFRESH_SECONDS", 0.05)
+    monkeypatch.setattr(screen, "REFRESH_SECONDS", 0.3)
 
     @contextlib.asynccontextmanager
     async def run(**launch):
