@@ -76,7 +76,11 @@ class Stock:
         return order
 
     def _cancel(self, order: Future[Sandbox]) -> None:
-        self._meanwhile(lambda: order.exception() or order.result().close())
+        def work() -> None:
+            if not order.exception():
+                order.result().close()
+
+        self._meanwhile(work)
 
     def _meanwhile(self, work: Callable[[], object]) -> None:
         """Not an executor, whose threads are waited for at exit however long they take."""
