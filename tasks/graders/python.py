@@ -8,7 +8,7 @@ from codeturn.tasks.outcome import Answer, Score, strict
 from codeturn.tasks.worlds.base import Role
 from codeturn.tasks.worlds.bench import Benches
 
-VERSION = 2
+VERSION = 3
 
 PAPER_LIMITS: dict[str | None, float] = {"humaneval": 3, "pro": 3, "lite-pro": 30}
 _LACKS = ("ModuleNotFoundError", "ImportError")
