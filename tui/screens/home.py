@@ -24,7 +24,7 @@ class HomeScreen(Screen[None]):
     DEFAULT_CSS = "HomeScreen ContentSwitcher { height: 1fr; }"
     AUTO_FOCUS = "TaskBrowser DataTable"
     BINDINGS = [
-        bind("search"),
+        bind("search", priority=True),  # So that the keys after it find the focus moved.
         bind("switch"),
         bind("resume"),
         bind("flag"),
@@ -75,6 +75,8 @@ class HomeScreen(Screen[None]):
         return self.query_one(TaskBrowser) if on_tasks else self.query_one(SessionBrowser)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "search":  # In the box, its key is text.
+            return self.focused is not self._browser.listing.search
         if action == "resume":
             browser = self._browser
             session = browser.current if isinstance(browser, SessionBrowser) else None
@@ -101,7 +103,7 @@ class HomeScreen(Screen[None]):
         self.app.watch_study()
 
     def action_search(self) -> None:
-        self._browser.listing.search.focus()
+        self.set_focus(self._browser.listing.search)
 
     def action_back(self) -> None:
         self._browser.listing.search.clear()

@@ -50,7 +50,7 @@ class StudyScreen(Screen[None]):
     }
     """
     BINDINGS = [
-        bind("search"),
+        bind("search", priority=True),
         _bind("switch", "switch", "Next table", "Show the participants, coverage or record"),
         _bind("report", "report", "Report", "Report on this study"),
         _bind("panel", "next_study", "Next study", "Show the next study in the log"),
@@ -86,10 +86,12 @@ class StudyScreen(Screen[None]):
         return next(listing for listing in self._listings.values() if listing.display)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "search":  # In the box, its key is text.
+            return self.focused is not self._listing.search
         return action != "next_study" or bool(self._view and len(self._view.studies) > 1)
 
     def action_search(self) -> None:
-        self._listing.search.focus()
+        self.set_focus(self._listing.search)
 
     def action_switch(self) -> None:
         self.query_one(Tabs).action_next_tab()
