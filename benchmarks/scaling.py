@@ -21,7 +21,7 @@ from typing import Any
 
 GROWTH = 10
 NOISE = 1.15
-ROUNDS = 3
+ROUNDS = 7
 TURNS = 5
 SEARCHES = 20
 
@@ -126,6 +126,12 @@ def measure(folder: Path, size: int) -> dict[str, float]:
         }
 
 
+def averaged(folder: Path, size: int, runs: int) -> dict[str, float]:
+    """A machine's speed drifts, so both sizes should be timed for about as long."""
+    each = [measure(folder, size) for _ in range(runs)]
+    return {what: statistics.mean(run[what] for run in each) for what in each[0]}
+
+
 def main() -> None:
     sessions = int(sys.argv[1]) if sys.argv[1:] else 400
     with tempfile.TemporaryDirectory() as home:
@@ -133,7 +139,9 @@ def main() -> None:
         met = list(memory(folder := Path(home), sessions))
         measure(folder, 40)  # So that no round pays for Python's imports.
         sizes = sessions, sessions * GROWTH
-        rounds = [[measure(folder, size) for size in sizes] for _ in range(ROUNDS)]
+        rounds = [
+            (averaged(folder, sizes[0], GROWTH), measure(folder, sizes[1])) for _ in range(ROUNDS)
+        ]
     print(f"{sizes[0]:,} and {sizes[1]:,} sessions of {TURNS} turns; or turns, in the long one")
     for what in rounds[0][0]:
         small, large = (statistics.median(each[side][what] for each in rounds) for side in (0, 1))
