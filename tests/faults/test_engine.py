@@ -21,19 +21,22 @@ class Relay:
     def __init__(self, path, engine):
         self._path, self._engine = path, engine
         self._sockets = []
+        self._changing = threading.Lock()  # Another thread's `die` may outlast what it breaks.
 
     def start(self):
-        self._path.unlink(missing_ok=True)
-        listener = self._socket()
-        listener.bind(str(self._path))
-        listener.listen()
+        with self._changing:
+            self._path.unlink(missing_ok=True)
+            listener = self._socket()
+            listener.bind(str(self._path))
+            listener.listen()
         threading.Thread(target=self._accept, args=[listener], daemon=True).start()
 
     def die(self, *_):
         """Every connection breaks, and new ones are refused."""
-        while self._sockets:
-            with self._sockets.pop(0) as each, contextlib.suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
+        with self._changing:
+            while self._sockets:
+                with self._sockets.pop(0) as each, contextlib.suppress(OSError):
+                    each.shutdown(socket.SHUT_RDWR)
 
     def _socket(self):
         self._sockets.append(made := socket.socket(socket.AF_UNIX))
