@@ -95,7 +95,7 @@ def test_a_docker_container_is_confined_and_is_removed_with_its_sandbox(docker, 
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc")
-def test_a_container_that_never_started_goes_once_its_owner_has_or_it_is_old(
+def test_a_docker_container_that_never_started_goes_once_its_owner_has_or_it_is_old(
     docker, engine, label, monkeypatch
 ):
     with subprocess.Popen(["true"]) as ended:
